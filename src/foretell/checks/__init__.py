@@ -1,0 +1,1 @@
+"""Validation, findings and comparison, from a frozen record of a fit."""

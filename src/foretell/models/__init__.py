@@ -1,0 +1,1 @@
+"""Fitting, the fitted models, and loading them."""
