@@ -1,0 +1,1 @@
+"""Arrays and JSON to a file and back, with no code in between."""
