@@ -1,0 +1,1 @@
+"""Laws of one value per row: the shared interface, the closed forms, and what is built from them."""

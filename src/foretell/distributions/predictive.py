@@ -1,0 +1,102 @@
+"""A distribution of new observations, which also knows the posterior behind it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from foretell.arrays import Floats, Ints
+from foretell.distributions.arguments import Values, result
+from foretell.distributions.base import Distribution, quiet
+from foretell.errors import InputError
+
+# The covariance matrix of this many rows takes 3.2 GB.
+_MOST_COV_ROWS = 20_000
+
+
+class VarianceParts(NamedTuple):
+    """The two parts of a predictive variance: Var E[Z | θ] and E Var[Z | θ]."""
+
+    parameter: Values
+    noise: Values
+
+
+class Predictive(Distribution):
+    """The law of new observations. Rows from one model share its parameters, so they are dependent.
+
+    >>> import foretell as ft
+    >>> days = ft.GammaPoisson(29, 14).predict(repeats=7)
+    >>> round(days.total().var(), 2), round(float(days.var().sum()), 2)
+    (21.75, 15.54)
+    """
+
+    @quiet
+    def variance_parts(self) -> VarianceParts:
+        """Return the variance that comes from not knowing θ, and the variance that would remain if it were known."""
+        return VarianceParts(*self._pair(self._variance_parts()))
+
+    @quiet
+    def plug_in(self, at: Any = None) -> Distribution:
+        """Return the law with θ fixed at its posterior mean, or `at` a known value."""
+        return self._plug_in(at).labelled(self._frames, self.key)
+
+    @quiet
+    def total(self, by: str | ArrayLike | None = None) -> Predictive:
+        """Return the law of the sum over rows, or of one sum per sorted label of `by`: a column's name or an array."""
+        rows = self.shape[0] if self.shape else 1
+        if not rows:
+            raise InputError("there are no rows to add up; predict at least one")
+        if by is None:
+            whole = self._total(np.zeros(rows, dtype=np.intp), 1)._only_row() if self.shape else self
+            return whole._with(_frames=self._frames, key=None)
+        name, labels = (by, self._column(by)) if isinstance(by, str) else (getattr(by, "name", None) or "group", by)
+        levels, codes = _sorted_labels(np.asarray(labels), rows)
+        return self._total(codes, len(levels))._with(_frames=self._frames, key=(str(name), levels))
+
+    @quiet
+    def cov(self) -> Values:
+        """Return the matrix of covariances between rows."""
+        if not self.shape:
+            return self.var()
+        if len(self) > _MOST_COV_ROWS:
+            raise InputError(f"cov() takes at most {_MOST_COV_ROWS:,} rows, not {len(self):,}; pick some with [index]")
+        return result(self._cov(), self.shape * 2)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw one row's law with its interval and the plug-in beside it, or a forest of many. Returns the Axes."""
+        from foretell.plots.laws import plot_distribution
+
+        return plot_distribution(self, ax=ax, plug_in=self.plug_in() if self.shape in {(), (1,)} else None)
+
+    def _variance_parts(self) -> tuple[Floats, Floats]:
+        raise NotImplementedError
+
+    def _plug_in(self, at: Any) -> Distribution:
+        raise NotImplementedError
+
+    def _cov(self) -> Floats:
+        raise NotImplementedError
+
+    def _total(self, codes: Ints, count: int) -> Predictive:
+        """Return one row for each of the `count` codes: the sum of the rows that carry it."""
+        raise NotImplementedError
+
+    def _column(self, name: str) -> NDArray[Any]:
+        """Return the labels that the column `name` gives the rows."""
+        if self.key is None or self.key[0] != name:
+            raise InputError(f"these rows have no column {name!r}; pass an array with one label for each row")
+        return self.key[1]
+
+    def _only_row(self) -> Predictive:
+        from foretell.distributions.views import OnlyPredictiveRow
+
+        return OnlyPredictiveRow(self)
+
+
+def _sorted_labels(labels: NDArray[Any], rows: int) -> tuple[NDArray[Any], Ints]:
+    if labels.shape != (rows,):
+        raise InputError(f"by has shape {labels.shape}; give one label for each of the {rows:,} rows")
+    try:
+        return np.unique(labels, return_inverse=True)
+    except TypeError:
+        raise InputError("by has missing labels, or mixes text with numbers; give every row a label") from None

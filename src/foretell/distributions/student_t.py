@@ -1,0 +1,54 @@
+"""Student's t law."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import stdtr, stdtrit
+
+from foretell.arrays import Floats
+from foretell.distributions.closed import ClosedForm
+from foretell.distributions.special import log_student_density, log_student_tail
+
+
+class StudentT(ClosedForm):
+    """Student's t with `df` degrees of freedom, shifted by `location` and stretched by `scale`.
+
+    >>> StudentT(4, 0, 1).var()
+    2.0
+    """
+
+    law = "student_t"
+
+    def __init__(self, df: ArrayLike, location: ArrayLike, scale: ArrayLike) -> None:
+        super().__init__(df, location, scale)
+        self._df, self._location, self._scale = self._arrays
+
+    def _logp(self, x: Floats) -> Floats:
+        return log_student_density((x - self._location) / self._scale, self._df) - np.log(self._scale)
+
+    def _cdf(self, x: Floats) -> Floats:
+        return stdtr(self._df, (x - self._location) / self._scale)
+
+    def _sf(self, x: Floats) -> Floats:
+        return stdtr(self._df, (self._location - x) / self._scale)
+
+    def _logcdf(self, x: Floats) -> Floats:
+        return log_student_tail((self._location - x) / self._scale, self._df)
+
+    def _logsf(self, x: Floats) -> Floats:
+        return log_student_tail((x - self._location) / self._scale, self._df)
+
+    def _quantile(self, q: Floats, upper: bool) -> Floats:
+        t = stdtrit(self._df, q)
+        return self._location + self._scale * (-t if upper else t)
+
+    def _mean(self) -> Floats:
+        return np.where(self._df > 1, self._location, self._location + np.inf)
+
+    def _var(self) -> Floats:
+        return np.where(self._df > 1, self._scale**2 / np.maximum(1 - 2 / self._df, 0), np.nan)
+
+    def _mode(self) -> Floats:
+        return self._location
+
+    def _draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
+        return self._location + self._scale * rng.standard_t(self._df, shape)
