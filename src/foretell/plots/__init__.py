@@ -1,0 +1,1 @@
+"""Pictures: arrays in, Matplotlib Axes out."""
