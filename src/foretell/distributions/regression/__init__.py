@@ -1,0 +1,1 @@
+"""The laws that a regression predicts: a likelihood averaged over its linear predictor η."""

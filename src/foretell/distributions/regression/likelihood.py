@@ -1,0 +1,111 @@
+"""What a predictive distribution needs to know about the noise."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from foretell.arrays import Floats
+from foretell.distributions.regression.links import Link
+
+type Terms = tuple[Floats | float, Floats | float, Floats | float]
+
+
+@dataclass(frozen=True)
+class Likelihood(ABC):
+    """The law of an outcome given its linear predictor η. The fields are arrays that broadcast against η."""
+
+    discrete: ClassVar[bool]
+    link: ClassVar[Link]
+
+    @abstractmethod
+    def slopes(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
+        """The log density less `constant`, its derivative in η, and minus its second derivative."""
+
+    @abstractmethod
+    def constant(self, y: Floats) -> Floats | float:
+        """The part of the log density that is free of η."""
+
+    @abstractmethod
+    def tail(self, y: Floats, eta: Floats, upper: bool) -> Floats:
+        """P(Y > y) if `upper`, else P(Y ≤ y), for y inside the support."""
+
+    @abstractmethod
+    def threshold(self, y: Floats) -> tuple[Floats, Floats]:
+        """Where in η the cdf at y falls fastest, and over what width it falls."""
+
+    @abstractmethod
+    def variance_terms(self) -> Terms:
+        """The variance as a + b·mean + c·mean²: the three coefficients."""
+
+    @abstractmethod
+    def draw(self, eta: Floats, rng: np.random.Generator) -> Floats:
+        """One outcome for each element of `eta`."""
+
+    def map(self, change: Callable[[Floats], Floats]) -> Self:
+        """Apply `change`, such as picking rows, to every parameter."""
+        return type(self)(**{name: change(value) for name, value in vars(self).items()})
+
+    def kernel(self, y: Floats, eta: Floats) -> Floats:
+        """The log density less `constant`."""
+        return self.slopes(y, eta)[0]
+
+    def threshold_kernel(self, y: Floats, eta: Floats) -> Floats:
+        """The log of −∂P(Y ≤ y)/∂η, up to a term free of η."""
+        return self.kernel(y + self.discrete, eta)
+
+    def smooth_width(self, y: Floats, eta: Floats) -> Floats:
+        """The distance in η, around `eta`, over which the cdf at y is smooth."""
+        return self.threshold(y)[1]
+
+    def log_tail(self, y: Floats, eta: Floats, upper: bool) -> Floats:
+        """The log of `tail`."""
+        return np.log(self.tail(y, eta, upper))
+
+    def blurred(self, sd: Floats) -> Self | None:
+        """The likelihood averaged over a normal error in η, where that has a closed form."""
+        return None
+
+    def bounds(self) -> tuple[Floats | float, Floats | float]:
+        """The least and greatest outcome."""
+        low, high = self.link.bounds
+        return low, high if high == np.inf else high * self.scale()
+
+    def scale(self) -> Floats | float:
+        """The mean is this multiple of the link's."""
+        return 1.0
+
+    def mean(self, eta: Floats) -> Floats:
+        """E[Y | η]."""
+        return self.scale() * self.link.mean(eta)
+
+    def noise(self, mean: Floats, spread: Floats | float = 0.0) -> Floats:
+        """E Var[Y | η], when E[Y | η] has this mean and this variance."""
+        constant, linear, square = self.variance_terms()
+        curved = np.where(square == 0, 0.0, square * (mean * mean + spread))
+        return np.maximum(constant + linear * mean + curved, 0.0)
+
+    def skewness(self, mean: Floats, variance: Floats) -> Floats:
+        """The skewness given η. This holds in every natural exponential family."""
+        _, linear, square = self.variance_terms()
+        return (linear + 2 * square * mean) / np.sqrt(np.maximum(variance, 1e-300))
+
+    def near_quantile(self, eta: Floats, z: Floats) -> Floats:
+        """Roughly the outcome whose normal score is `z`, by the Wilson–Hilferty cube."""
+        mean = self.mean(eta)
+        variance = self.noise(mean)
+        lean = np.clip(self.skewness(mean, variance), -4.0, 4.0) / 6
+        step = z - lean
+        return mean + np.sqrt(variance) * step * (1 + lean * step * (1 + lean * step / 3))
+
+    def summed(self, mean: Floats, variance: Floats) -> tuple[Likelihood, Floats] | None:
+        """The likelihood and η of a sum of outcomes with this mean and variance, where sums keep the form."""
+        return None
+
+    def draw_sum(self, mean: Floats, variance: Floats, third: Floats, rng: np.random.Generator) -> Floats:
+        """Draw a sum of many outcomes from the shifted gamma law with its three cumulants."""
+        sd = np.sqrt(variance)
+        shape = 4 / np.maximum(np.abs(third) / np.maximum(sd**3, 1e-300), 1e-6) ** 2
+        return mean + np.copysign(sd, third) * (rng.standard_gamma(shape) - shape) / np.sqrt(shape)

@@ -1,0 +1,27 @@
+"""Arithmetic on the logit scale that the binomial and the negative binomial share."""
+
+import numpy as np
+from scipy import special
+
+from foretell.arrays import Floats
+
+
+def logistic_slopes(events: Floats, size: Floats | float, logit: Floats) -> tuple[Floats, Floats, Floats]:
+    """events·log p + (size − events)·log(1 − p), its derivative in the logit, and minus its second."""
+    odds = np.exp(-np.abs(logit))
+    # Counting from the likelier side keeps every term small where p is near 0 or 1.
+    surplus = events - size * (logit > 0)
+    likelier = 1 / (1 + odds)
+    rarer = size * odds * likelier
+    return surplus * logit - size * np.log1p(odds), surplus + np.copysign(rarer, logit - 1e-300), rarer * likelier
+
+
+def beta_cdf(a: Floats, b: Floats, logit: Floats) -> Floats:
+    """The regularised incomplete beta function at the probability with this logit."""
+    result = special.betainc(a, b, special.expit(logit))
+    # A probability this near 1 has lost its digits, but its complement has not.
+    if (logit > 12).any():
+        a, b, logit = np.broadcast_arrays(a, b, logit)
+        near_one = logit > 12
+        result[near_one] = special.betaincc(b[near_one], a[near_one], special.expit(-logit[near_one]))
+    return result
