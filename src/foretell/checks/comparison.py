@@ -59,7 +59,7 @@ def stacking_weights(scores: Floats, repeats: Floats) -> Floats:
     # With the sum of the weights added to the loss, the optimum has them sum to 1, and only bounds remain.
     def loss(weights: Floats) -> tuple[float, Floats]:
         mixture = weights @ densities
-        return weights.sum() - shares @ np.log(mixture), 1 - densities @ (shares / mixture)
+        return float(weights.sum() - shares @ np.log(mixture)), 1 - densities @ (shares / mixture)
 
     start = np.full(len(scores), 1 / len(scores))
     options = {"ftol": 1e-15, "gtol": 1e-10}

@@ -40,8 +40,8 @@ def prepare(ax: Axes | None, height: float = 3.8) -> Axes:
 
 def finish(ax: Axes, xlabel: str, ylabel: str) -> Axes:
     """Name the axes, and put the legend above the picture, where it hides nothing."""
-    ax.set_xlabel(textwrap.fill(_shorten(xlabel, 110), 60), color=INK, **_LITERAL)
-    ax.set_ylabel(textwrap.fill(_shorten(ylabel, 64), 36), color=INK, **_LITERAL)
+    name_axis(ax.xaxis, xlabel)
+    name_axis(ax.yaxis, ylabel, width=34)
     entries = len(ax.get_legend_handles_labels()[1])
     if entries:
         ax.legend(
@@ -58,6 +58,11 @@ def finish(ax: Axes, xlabel: str, ylabel: str) -> Axes:
             columnspacing=1.1,
         )
     return ax
+
+
+def name_axis(axis: Axis, name: str, width: int = 56) -> None:
+    """Put the user's name on an axis, in about two lines at most."""
+    axis.set_label_text(textwrap.fill(_shorten(name, 2 * width - 8), width), color=INK, **_LITERAL)
 
 
 def name_ticks(axis: Axis, positions: Ints, labels: Iterable[object], **text: Any) -> None:

@@ -1,0 +1,64 @@
+"""Outlying rows and heavy tails."""
+
+import numpy as np
+
+from foretell.arrays import Ints
+from foretell.checks.findings.records import Evidence, Seen
+from foretell.checks.findings.residuals import Residuals, significant
+
+_OUTLIER_CHANCE = 0.012
+_MOST_NAMED = 3
+_TAILS_CHANCE = 0.002
+
+# Geary's ratio E|z| / √E z² for a normal law, and n times its variance.
+_NORMAL_RATIO = np.sqrt(2 / np.pi)
+_RATIO_VARIANCE = 1 - 3 / np.pi
+# Student's t with 10 degrees of freedom falls this far short of the normal ratio.
+_LEAST_SHORTFALL = 0.024
+
+
+def stray_rows(residuals: Residuals) -> Ints:
+    """Return the positions of the rows too extreme for a table of this size, the worst first.
+
+    Only a few can be strays. Where there are more, the rest are left to show in the spread and the tails.
+    """
+    extreme = np.flatnonzero(2 * residuals.count * residuals.tail < _OUTLIER_CHANCE * residuals.repeats)
+    most = min(max(_MOST_NAMED, residuals.rows.size // 100), residuals.rows.size // 2)
+    return extreme[np.argsort(residuals.tail[extreme], kind="stable")][:most]
+
+
+def outliers(residuals: Residuals, strays: Ints, evidence: Evidence) -> Seen:
+    """Name the worst strays, each with what was predicted for it."""
+    if not strays.size:
+        return {}
+    rows = residuals.rows[strays[:_MOST_NAMED]]
+    lower, upper = evidence.validation.predictive[rows].interval(0.95)
+    cases = [
+        f"{evidence.place(int(row))} has {outcome:.6g} where {low:.4g} to {high:.4g} was expected"
+        for row, outcome, low, high in zip(rows, evidence.validation.outcome[rows], lower, upper, strict=True)
+    ]
+    more = f"; and {strays.size - rows.size:,} more" if strays.size > rows.size else ""
+    subject = "One row lies" if strays.size == 1 else "Some rows lie"
+    return {"outliers": f"{subject} far from what the others predict: {'; '.join(cases)}{more}."}
+
+
+def heavy_tails(residuals: Residuals) -> Seen:
+    """Geary's test: heavy tails raise the root mean square of the scores more than their mean size."""
+    spread = np.sqrt(residuals.mean(residuals.square))
+    if residuals.yes_no or spread == 0:
+        return {}
+    size, square = residuals.size / spread, residuals.square / spread**2
+    shortfall = _NORMAL_RATIO - residuals.mean(size)
+    # The two rows of a pair mirror each other, and so count as one.
+    influence = size - residuals.mean(size) * (1 + square) / 2
+    dependence = residuals.variance_of_sum(influence) / float(residuals.repeats @ influence**2 + 1e-300)
+    variance = _RATIO_VARIANCE * max(dependence, 1) / residuals.count
+    # The ratio is skewed in small samples, by about this much at the point where the test is made.
+    if shortfall < _LEAST_SHORTFALL or not significant(shortfall - 0.3 / residuals.count, variance, _TAILS_CHANCE):
+        return {}
+    typical = residuals.mean(size) / _NORMAL_RATIO
+    far = residuals.mean(np.abs(residuals.shift) > 2.576 * spread * typical)
+    return {
+        "heavy_tails": "Most rows are close to their prediction and a few are far off: "
+        f"{far:.1%} miss by over 3.2 times the average miss, where the model expects 1%."
+    }
