@@ -106,7 +106,7 @@ def _build_sequence(origin: Any, arguments: tuple[Any, ...], state: Any) -> Sequ
     _require(isinstance(state, list))
     kinds = arguments if origin is tuple and arguments[-1] is not ... else arguments[:1] * len(state)
     _require(len(kinds) == len(state))
-    items = list(map(_build, kinds, state))
+    items = list(map(_build, kinds, state, strict=True))
     return items if origin is list else tuple(items)
 
 

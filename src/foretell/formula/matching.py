@@ -1,0 +1,50 @@
+"""Turn a table's labels into a model's codes, and refuse those that it cannot have."""
+
+import numpy as np
+
+from foretell.arrays import Ints
+from foretell.formula.coding import Variables
+from foretell.formula.levels import Levels, labels_of
+from foretell.formula.rows import Rows
+from foretell.formula.variables import Categorical
+from foretell.tables.names import folded, listing
+from foretell.tables.table import Table
+
+
+def encode(table: Table, keys: tuple[str, ...], levels: Levels, *, all_new: bool = False) -> Ints:
+    """Return each row's code: -1 if missing, and from len(levels) up one for each label that is not known."""
+    labels = labels_of(table, keys)
+    codes = np.full(len(labels.distinct), -1) if all_new else levels.match(labels.distinct)
+    is_unseen = codes < 0
+    codes[is_unseen] = len(levels) + np.arange(np.count_nonzero(is_unseen))
+    return labels.codes if np.array_equal(codes, np.arange(len(codes))) else np.append(codes, -1)[labels.codes]
+
+
+def encode_variables(table: Table, variables: Variables) -> dict[str, Ints]:
+    categorical = ((name, variable) for name, variable in variables.items() if isinstance(variable, Categorical))
+    return {name: encode(table, (variable.column,), variable.levels) for name, variable in categorical}
+
+
+def refuse_unseen_categories(rows: Rows, variables: Variables) -> None:
+    for name, variable in variables.items():
+        if isinstance(variable, Categorical):
+            refuse_unseen(rows, variable.column, rows.codes[name], variable.levels)
+
+
+def refuse_unseen(rows: Rows, column: str, codes: Ints, levels: Levels) -> None:
+    """`codes` are for the whole table."""
+    is_unseen = codes[rows.index] >= len(levels)
+    if is_unseen.any():
+        known = listing(levels.labels[:1000].tolist() if levels.labels.dtype.kind != "M" else levels.labels.astype(str))
+        cure = f"correct it, or fit with (1 | {column}) to predict for new labels"
+        rows.refuse(column, is_unseen, f", which the model was not fitted to (it knows {known}); {cure}")
+
+
+def refuse_respelled(rows: Rows, column: str, codes: Ints, levels: Levels) -> None:
+    """In a file, `north` is likelier a slip for the known group `North` than a new group."""
+    is_unseen = codes[rows.index] >= len(levels)
+    if levels.labels.dtype != object or not rows.table.column(column).is_typed_by_hand or not is_unseen.any():
+        return
+    known, labels = set(map(folded, levels.labels)), rows.table.labels(column)
+    is_respelled = np.array([folded(str(label)) in known for label in labels.distinct])[labels.codes[rows.index]]
+    rows.refuse(column, is_unseen & is_respelled, ", a known group's label in another letter case; spell them alike")

@@ -1,0 +1,126 @@
+"""Rows to predict. Each keeps its place, also if it lacks a value."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from foretell.arrays import Bools, Ints
+from foretell.errors import InputError
+from foretell.formula import matching
+from foretell.formula.block import Block
+from foretell.formula.expressions import Call, Expression, Name, columns_of
+from foretell.formula.grouping import GroupingFactor, variables_in
+from foretell.formula.rows import Rows
+from foretell.formula.screening import Screen
+from foretell.formula.variables import Categorical, Numeric
+from foretell.tables.table import Table
+
+if TYPE_CHECKING:
+    from foretell.formula.design import Design
+
+EFFECTS = ("fitted", "new", "zero")
+
+
+class NewRows:
+    """Everything is checked here, at once; blocks are built when asked for.
+
+    A group's code is len(levels) or more if it is unseen. With `effects="zero"`, codes and z are zero.
+    """
+
+    def __init__(self, design: Design, table: Table, effects: str, sizes: bool) -> None:
+        if not isinstance(effects, str) or effects not in EFFECTS:
+            raise InputError(f"effects is {effects!r}; choose 'fitted', 'new' or 'zero'")
+        self.table = table
+        self._design = design
+        self._effects = effects
+        factors = () if effects == "zero" else design.factors
+        owners: tuple[Design | GroupingFactor, ...] = (design, *factors)
+        self._variables = variables_in([piece for owner in owners for piece in owner.pieces], design.variables)
+        self._screen = self._needs(factors, sizes)
+        self._screen.check_columns(table)
+        self._categories = matching.encode_variables(table, self._variables)
+        usable, _ = self._screen.usable(self._rows(slice(None)))
+        self.missing: Bools = np.ones(len(table), dtype=bool)
+        self.missing[usable.index] = False
+        self._check_values(usable)
+        self._groups = [self._group_codes(factor, usable) for factor in design.factors]
+        self._by = self._by_codes(usable)
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def _rows(self, index: slice | Ints) -> Rows:
+        return Rows(self.table, index, self._design.bases, self._categories)
+
+    def _expressions(self) -> list[Expression]:
+        return [
+            *(item.expression for item in self._variables.values() if isinstance(item, Numeric)),
+            *self._design.offsets,
+        ]
+
+    def _is_labelled(self, factor: GroupingFactor) -> bool:
+        return self._effects == "fitted" or all(map(self.table.has, factor.keys))
+
+    def _needs(self, factors: tuple[GroupingFactor, ...], sizes: bool) -> Screen:
+        design = self._design
+        trials, exposure = (design.trials, design.exposure) if sizes else (None, None)
+        numeric = (*columns_of(*self._expressions()), *filter(None, (trials, exposure)))
+        labelled = [item.column for item in self._variables.values() if isinstance(item, Categorical)]
+        labelled += [key for factor in factors if self._is_labelled(factor) for key in factor.keys]
+        return Screen(numeric, (*labelled, *filter(None, [design.by])), design.screen.dates, trials, exposure)
+
+    def _check_values(self, usable: Rows) -> None:
+        matching.refuse_unseen_categories(usable, self._variables)
+        for expression in self._expressions():
+            is_wide = isinstance(expression, Call) and expression.function in ("poly", "bs")
+            inner = expression.argument if isinstance(expression, Call) and is_wide else expression
+            if not isinstance(inner, Name):
+                usable.evaluate(inner)
+
+    def _group_codes(self, factor: GroupingFactor, usable: Rows) -> Ints:
+        if self._effects == "zero":
+            return np.zeros(len(self), dtype=np.intp)
+        if not self._is_labelled(factor):
+            return len(factor.known) + np.arange(len(self))
+        codes = matching.encode(self.table, factor.keys, factor.known, all_new=self._effects == "new")
+        if self._effects == "fitted" and len(factor.keys) == 1:
+            matching.refuse_respelled(usable, factor.name, codes, factor.known)
+        return codes
+
+    def _by_codes(self, usable: Rows) -> Ints | None:
+        by, known = self._design.by, self._design.by_known
+        if by is None or known is None:
+            return None
+        codes = matching.encode(self.table, (by,), known)
+        matching.refuse_unseen(usable, by, codes, known)
+        return codes
+
+    def block(self, index: slice | Ints = slice(None)) -> Block:
+        """Return the rows asked for. One with a missing value is filled with zeros, and has size 1."""
+        design = self._design
+        fixed, *effects = design.matrices
+        asked = self._rows(index if isinstance(index, slice) else np.where(index < 0, index + len(self), index))
+        is_complete = ~self.missing[asked.index]
+        rows = asked.where(is_complete)
+
+        def placed(values: np.ndarray, fill: int = 0) -> np.ndarray:
+            if rows is asked:
+                return values
+            whole = np.full((len(asked), *values.shape[1:]), fill, dtype=values.dtype, order="F")
+            whole[is_complete] = values
+            return whole
+
+        offset, trials, exposure = rows.total(design.offsets), self._screen.trials, self._screen.exposure
+        is_zero = self._effects == "zero"
+        return Block(
+            x=placed(fixed.build(rows)),
+            offset=None if offset is None else placed(offset),
+            y=None,
+            trials=None if trials is None else placed(rows.numbers(trials), 1),
+            exposure=None if exposure is None else placed(rows.numbers(exposure), 1),
+            weights=None,
+            codes=tuple(placed(codes[rows.index]) for codes in self._groups),
+            z=tuple(np.zeros((len(asked), z.width)) if is_zero else placed(z.build(rows)) for z in effects),
+            by=None if self._by is None else placed(self._by[rows.index]),
+            positions=asked.positions,
+        )

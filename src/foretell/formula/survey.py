@@ -1,0 +1,84 @@
+"""Learn each variable on the right side: its levels, or its basis and centre."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from foretell.formula.bases import Basis
+from foretell.formula.basis_learning import learn_bases, values_of
+from foretell.formula.expressions import Call, Chain, Expression, Name, Number
+from foretell.formula.levels import Levels, labels_of
+from foretell.formula.moments import learn_moments
+from foretell.formula.parser import Formula
+from foretell.formula.passes import Learner, ask
+from foretell.formula.rows import Rows
+from foretell.formula.terms import MAX_ORDER
+from foretell.formula.variables import Categorical, Numeric
+from foretell.tables.table import Table
+
+
+def categorical_column(expression: Expression, head: Table) -> str | None:
+    match expression:
+        case Call("C", Name(column)):
+            return column
+        case Name(column) if not head.is_numeric(column):
+            return column
+    return None
+
+
+def refuse_doubtful_labels(table: Table, column: str, *, is_grouping: bool) -> None:
+    """Grouping by a column says that it holds labels, so then only their spelling is in doubt."""
+    found = table.column(column)
+    if (found.is_typed_by_hand or not is_grouping) and found.label_flaw:
+        raise table.error(column, found.label_flaw)
+
+
+def learn_levels(keys: tuple[str, ...], *, strict: bool = True, is_grouping: bool = True) -> Learner[Levels]:
+    def present(rows: Rows, _: object) -> Levels:
+        for key in keys if strict else ():
+            refuse_doubtful_labels(rows.table, key, is_grouping=is_grouping)
+        labels = labels_of(rows.table, keys)
+        if len(rows) == len(rows.table):
+            return Levels(labels.distinct)
+        return Levels(labels.distinct[np.bincount(labels.codes[rows.index], minlength=len(labels.distinct)) > 0])
+
+    return ask(present, Levels.union)
+
+
+def learn_categorical(expression: Expression, column: str) -> Learner[Categorical]:
+    return Categorical(
+        column, (yield from learn_levels((column,), strict=isinstance(expression, Name), is_grouping=False))
+    )
+
+
+def learn_numeric(
+    name: str, expression: Expression, head: Rows, bases: dict[str, Basis], *, is_exact: bool
+) -> Learner[Numeric]:
+    yield from learn_bases(expression, bases)
+    if not is_exact and len(head):
+        # One of the values themselves, so that a constant column becomes exactly zero.
+        values = np.atleast_2d(head.evaluate(expression))
+        return Numeric(expression, np.sort(values)[:, len(head) // 2].copy(), None, name)
+    moments = yield from learn_moments(values_of(expression))
+    sd = np.where(moments.sd > 0, moments.sd, np.where(moments.mean != 0, np.abs(moments.mean), 1))
+    return Numeric(expression, moments.mean, sd, name)
+
+
+def find_powers(formula: Formula, numeric: Mapping[str, Expression]) -> dict[str, tuple[str, int]]:
+    """Find each `I(x ** k)` whose lower powers are all main effects too, so that together they make a polynomial."""
+    names = {(name, 1): name for name, expression in numeric.items() if isinstance(expression, Name)}
+    for name, expression in numeric.items():
+        match expression:
+            case Call("I", Chain(("**",), (Name(root), Number(int(power))))) if 2 <= power <= MAX_ORDER:
+                names[root, power] = name
+            case Call("I", Chain(("*",), (Name(root), Name(again)))) if root == again:
+                names.setdefault((root, 2), name)
+    main = {key for key, name in names.items() if (name,) in formula.terms}
+    powers = {
+        name: (root, power)
+        for (root, power), name in names.items()
+        if power > 1 and all((root, lower) in main for lower in range(1, power))
+    }
+    roots = {name: root for name, (root, _) in powers.items()}
+    # In x:I(x ** 2) the powers would add up, so such a formula is taken as written.
+    return powers if all(len({roots.get(name, name) for name in term}) == len(term) for term in formula.terms) else {}

@@ -1,0 +1,138 @@
+"""A column that arrived as text, read cell by cell as its Reading says."""
+
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from foretell.arrays import Ints
+from foretell.tables.column import Column, Flaw, as_quantities
+from foretell.tables.dates import parse_dates
+from foretell.tables.numerals import currencies, parse_numerals
+from foretell.tables.reading import Reading, clean, looks_like_quantities
+
+_AS_CATEGORIES = "write C(…) around the name if the values are categories"
+
+
+class TextColumn(Column):
+    def __init__(self, cells: pl.Series, reading: Reading) -> None:
+        super().__init__(cells)
+        self.raw = cells
+        self.reading = reading
+
+    @cached_property
+    def _cells(self) -> pl.Series:
+        return clean(self.raw, self.reading)
+
+    @cached_property
+    def _parsed(self) -> pl.Series:
+        match self.reading.kind:
+            case "date":
+                return parse_dates(self._cells, self.reading.day_first is not False)
+            case "boolean":
+                words = self._cells.str.to_lowercase()
+                return (words == "true").set(~words.is_in(["true", "false"]).fill_null(False), None)
+        return parse_numerals(self._cells, self.reading.decimal or ".")
+
+    @cached_property
+    def series(self) -> pl.Series:
+        if self.reading.kind == "answer" and self._cells.n_unique() > self._cells.str.to_lowercase().n_unique():
+            return self._cells.str.to_lowercase()
+        if not self.is_numeric:
+            return self._cells
+        is_converted = self.reading.from_file or self.is_date
+        return self._parsed if is_converted and not self.number_flaw else clean(self.raw, Reading("text", True))
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.reading.kind in ("number", "date", "boolean")
+
+    @property
+    def is_date(self) -> bool:
+        return self.reading.kind == "date"
+
+    @property
+    def is_boolean(self) -> bool:
+        return self.reading.kind == "boolean"
+
+    @property
+    def is_typed_by_hand(self) -> bool:
+        return self.reading.from_file
+
+    @cached_property
+    def _quantities(self) -> pl.Series | np.ndarray:
+        return as_quantities(self._parsed)
+
+    def _first(self, is_flawed: pl.Series, complaint: str) -> Flaw | None:
+        positions = is_flawed.arg_true()
+        return Flaw(positions[0], self._cells[positions[0]], complaint) if len(positions) else None
+
+    @cached_property
+    def number_flaw(self) -> Flaw | None:
+        if self._parsed.null_count() > self._cells.null_count():
+            # Where labels are asked to be numbers, a placeholder is a missing number after all.
+            is_filled = clean(self.raw, Reading("number")).is_not_null()
+            noun = "a date like the others" if self.is_date else "a number"
+            cure = f"fix or empty the cell, or {_AS_CATEGORIES}" if self.is_numeric else "this column must hold numbers"
+            if flaw := self._first(self._parsed.is_null() & is_filled, f", which is not {noun}; {cure}"):
+                return flaw
+        return self._open_order() if self.is_date else self._open_decimal() or self._second_currency()
+
+    def _open_order(self) -> Flaw | None:
+        if self.reading.day_first is not None:
+            return None
+        other = parse_dates(self._cells, day_first=False)
+        return self._first(
+            self._parsed.cast(pl.Datetime) != other.cast(pl.Datetime),
+            ", which could have the day or the month first; write dates as 2024-12-31, "
+            "or say which with --day-first or --month-first (in Python, open_table(..., day_first=True))",
+        )
+
+    def _open_decimal(self) -> Flaw | None:
+        if self.reading.decimal is not None:
+            return None
+        return self._first(
+            self._parsed != parse_numerals(self._cells, ","),
+            ", which could have a decimal mark or a thousands separator; remove the separators, "
+            "or give the decimal mark with --decimal (in Python, open_table(..., decimal=','))",
+        )
+
+    def _second_currency(self) -> Flaw | None:
+        signs = currencies(self._cells)
+        if signs.null_count() == len(signs):
+            return None
+        return self._first(signs != signs.drop_nulls()[0], ", in another currency than the rows above; convert it")
+
+    @cached_property
+    def label_flaw(self) -> Flaw | None:
+        if self.reading.kind == "code" and not self.reading.from_file and looks_like_quantities(self._cells):
+            complaint = f", and many other numbers stored as text; convert the column to numbers, or {_AS_CATEGORIES}"
+            return self._first(self._cells.is_not_null(), complaint)
+        return self._second_spelling() if self.reading.from_file and self.reading.kind == "text" else None
+
+    def _second_spelling(self) -> Flaw | None:
+        spellings = self._cells.drop_nulls().unique(maintain_order=True)
+        folded = spellings.str.to_lowercase().str.replace_all(r"\s+", " ")
+        if not len(repeats := (~folded.is_first_distinct()).arg_true()):
+            return None
+        earlier = spellings.filter(folded == folded[repeats[0]])[0]
+        return self._first(
+            self._cells == spellings[repeats[0]],
+            f" beside {earlier!r} above it; spell them alike, or if they differ on purpose, "
+            "write C(…) around a predictor's name or pass the table as a data frame or Parquet",
+        )
+
+    def take(self, index: Ints) -> Column:
+        return TextColumn(self.raw[index], self.reading)
+
+    def for_output(self) -> pl.Series:
+        """Return numbers and dates from a file with their types, and anything else exactly as it came in."""
+        if not (self.reading.from_file and self.is_numeric) or self.number_flaw:
+            return self.raw
+        # 12E3 and +4930123 may be identifiers, and so may 1.1 beside 1.10.
+        is_respelled = self._cells.str.contains(r"^0[0-9]+$|^[0-9]+[eE][0-9]+$|^\+[0-9]{7}|%").any()
+        return self.raw if is_respelled or self._cells.n_unique() > self._parsed.n_unique() else self._parsed
+
+    @property
+    def typed(self) -> pl.Series:
+        return self.series if self.number_flaw else self._parsed

@@ -1,0 +1,154 @@
+"""Write a table as CSV, TSV, Parquet or a workbook, whole or not at all."""
+
+import math
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+
+from foretell.errors import InputError
+from foretell.storage.atomic import replacing
+from foretell.tables.files import matching_paths
+from foretell.tables.memory import library_of
+from foretell.tables.source import open_table
+
+type Frame = pl.DataFrame | pl.LazyFrame
+type Place = str | os.PathLike[str]
+
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
+_BATCH_ROWS = 100_000
+
+
+def write_table(table: Any, path: Place) -> None:
+    """Write in the format that the suffix names, or CSV to standard output for "-". A lazy frame is streamed."""
+    frame = _as_polars(table)
+    if path == "-":
+        _write_text(frame, sys.stdout, ",")
+        return
+    write = _writer(path)
+    with replacing(path) as scratch:
+        write(frame, scratch)
+
+
+def refuse_overwrite(output: Place | None, inputs: Iterable[Place | None]) -> None:
+    """Refuse an output that is one of the inputs under any name, or that a glob among them matches."""
+    if output is None or output == "-" or not (target := Path(output).expanduser()).is_file():
+        return
+    for pattern in filter(None, inputs):
+        if pattern != "-" and any(path.exists() and path.samefile(target) for path in matching_paths(pattern)):
+            raise InputError(f"the output {output} would overwrite the input {pattern}; choose another name")
+
+
+def check_format(path: Place) -> None:
+    """Refuse an output of an unknown format, before any work is done for it."""
+    _writer(path)
+
+
+def _writer(path: Place) -> Callable[[Frame, Path], None]:
+    match suffix := Path(path).suffix.lower():
+        case ".csv" | ".txt" | "":
+            return partial(_write_delimited, separator=",")
+        case ".tsv" | ".tab":
+            return partial(_write_delimited, separator="\t")
+        case ".parquet" | ".pq":
+            return _write_parquet
+        case ".xlsx":
+            return _write_workbook
+    raise InputError(f"cannot write a table as {suffix}; end the name {path} in .csv, .tsv, .parquet or .xlsx")
+
+
+def _as_polars(table: Any) -> Frame:
+    if isinstance(table, pl.DataFrame | pl.LazyFrame):
+        return table
+    if library_of(table) == "pyarrow":
+        return pl.DataFrame(table)
+    rows = open_table(table).collect()
+    return pl.DataFrame({name: rows.column(name).for_output() for name in rows.columns})
+
+
+def _batches(frame: Frame) -> Iterator[pl.DataFrame]:
+    if isinstance(frame, pl.DataFrame):
+        return frame.iter_slices(_BATCH_ROWS)
+    return iter(frame.collect_batches(chunk_size=_BATCH_ROWS))
+
+
+def _write_parquet(frame: Frame, path: Path) -> None:
+    # Batches are pulled from Python, where Ctrl-C is heard between them.
+    from polars.io.plugins import register_io_source
+
+    register_io_source(lambda *_: _batches(frame), schema=frame.collect_schema()).sink_parquet(path)
+
+
+def _flat(series: pl.Series) -> pl.Series:
+    """Give a column a type that a cell can hold. NaN becomes an empty cell."""
+    dtype = series.dtype
+    if dtype.is_float():
+        return series.fill_nan(None)
+    if dtype in (pl.Categorical, pl.Enum, pl.Time):
+        return series.cast(pl.String)
+    if dtype.is_nested() or dtype in (pl.Duration, pl.Binary, pl.Object):
+        return pl.Series(series.name, [item if item is None else str(item) for item in series.to_list()], pl.String)
+    return series
+
+
+def _defused(cells: pl.Series) -> pl.Series:
+    """Put an apostrophe before text that a spreadsheet would run. A signed number or a dash cannot run."""
+    if cells.dtype != pl.String:
+        return cells
+    would_run = cells.str.contains(r"^\s*[=+\-@]") & ~cells.str.contains(
+        r"^\s*[+-]([0-9.,' ]*([eE][+-]?[0-9]+)?%?|-+)$"
+    )
+    return cells.zip_with(~would_run.fill_null(False), "'" + cells) if would_run.any() else cells
+
+
+def _write_text(frame: Frame, file: IO[str], separator: str) -> None:
+    header = _defused(pl.Series(frame.collect_schema().names(), dtype=pl.String))
+    lines = pl.DataFrame([header.to_list()], orient="row").write_csv(include_header=False, separator=separator)
+    for batch in _batches(frame):
+        cells = pl.DataFrame([_defused(_flat(series)) for series in batch])
+        file.write(lines + cells.write_csv(include_header=False, separator=separator, datetime_format="%F %T%.f"))
+        lines = ""
+    file.write(lines)
+
+
+def _write_delimited(frame: Frame, path: Path, separator: str) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        _write_text(frame, file, separator)
+
+
+def _write_workbook(frame: Frame, path: Path) -> None:
+    import xlsxwriter
+
+    names, written = frame.collect_schema().names(), 1
+    as_text = {"strings_to_formulas": False, "strings_to_urls": False, "remove_timezone": True}
+    with xlsxwriter.Workbook(path, {"constant_memory": True} | as_text) as book:
+        sheet = book.add_worksheet()
+        formats = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss"}
+        for column, (name, dtype) in enumerate(frame.collect_schema().items()):
+            style = book.add_format({"num_format": formats.get(dtype.base_type(), "General")})
+            sheet.set_column(column, column, min(max(len(name) + 2, 19 if dtype == pl.Datetime else 12), 40), style)
+            sheet.write_string(0, column, name, book.add_format({"bold": True}))
+        sheet.freeze_panes(1, 0)
+        for batch in _batches(frame):
+            if written + batch.height > _SHEET_ROWS or len(names) > _SHEET_COLUMNS:
+                limit = f"{_SHEET_ROWS - 1:,} rows and {_SHEET_COLUMNS:,} columns"
+                raise InputError(f"a worksheet holds at most {limit}; write .csv or .parquet")
+            for row in pl.DataFrame(list(map(_flat, batch))).iter_rows():
+                _write_cells(sheet, written, row)
+                written += 1
+
+
+def _write_cells(sheet: Any, row: int, values: tuple[Any, ...]) -> None:
+    for column, value in enumerate(values):
+        # A workbook has no infinity, and keeps only 15 digits of a number.
+        is_unfit = (isinstance(value, float) and math.isinf(value)) or (isinstance(value, int) and abs(value) >= 10**15)
+        if isinstance(value, str) and len(value) > _CELL_CHARACTERS:
+            raise InputError(f"row {row} has text of over {_CELL_CHARACTERS:,} characters; write .csv or .parquet")
+        if isinstance(value, str) or is_unfit:
+            sheet.write_string(row, column, str(value))
+        elif value is not None:
+            sheet.write(row, column, value)
