@@ -29,7 +29,10 @@ from foretell.threads import slices
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """Turns rows into arrays, the same way for training and for prediction. It holds no rows itself."""
+    """Turns rows into arrays, the same way for training and for prediction. It holds no rows itself.
+
+    Nor does it count them, which would take a pass: sum `len(block)` and `block.dropped` over the blocks.
+    """
 
     text: str
     response: Outcome
@@ -107,7 +110,7 @@ class Design:
     @cached_property
     def matrices(self) -> tuple[Matrix, ...]:
         """What builds x, and then each factor's z."""
-        return tuple(Matrix(owner.pieces, self.variables) for owner in (self, *self.factors))
+        return tuple(Matrix(pieces, self.variables) for pieces in (self.pieces, *(f.pieces for f in self.factors)))
 
     def blocks(self, table: Table, size: int) -> Sequence[Callable[[], Block]]:
         """Return a builder for each run of `size` training rows. They may be called from several threads."""

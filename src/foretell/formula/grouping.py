@@ -46,7 +46,10 @@ def by_factor(groups: Sequence[GroupTerm]) -> dict[tuple[str, ...], list[GroupTe
 
 
 def learn_factor(groups: Sequence[GroupTerm], known: Levels, variables: Variables) -> Learner[GroupingFactor]:
-    keys, pieces, columns, terms = groups[0].keys, [], [], []
+    keys = groups[0].keys
+    pieces: list[Piece] = []
+    columns: list[str] = []
+    terms: list[tuple[int, ...]] = []
     for group in groups:
         own = code_terms(group.effects, variables)
         names = column_names(own, variables)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from operator import or_
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -118,7 +119,7 @@ def learn_fields(text: str, source: Source, roles: Roles, *, with_by_levels: boo
                 *learners.values(),
                 *map(survey.learn_levels, [*groups, *by_keys]),
                 *(learn_bases(offset, bases) for offset in formula.offsets),
-                *([] if len(head) else [ask(lambda *_: True, max)]),  # only a pass can tell if any row is usable
+                *([] if len(head) else [ask(lambda *_: True, or_)]),  # only a pass can tell if any row is usable
             ],
             source,
             screen,
@@ -152,8 +153,8 @@ def learn_new_levels(design: Design, source: Source) -> list[np.ndarray]:
         refuse_unseen_categories(replace(rows, codes=encode_variables(rows.table, design.variables)), design.variables)
         return True
 
-    keys = [(design.by,)] if design.by is not None else []
+    keys: list[tuple[str, ...]] = [(design.by,)] if design.by is not None else []
     keys += [factor.keys for factor in design.factors]
-    learners = [ask(check_categories, max), *map(survey.learn_levels, keys)]
+    learners = [ask(check_categories, or_), *map(survey.learn_levels, keys)]
     labels = [levels.labels for levels in learn_together(learners, source, design.screen, design.bases)[1:]]
     return labels if design.by is not None else [np.empty(0), *labels]

@@ -99,7 +99,7 @@ def labels_of(table: Table, keys: tuple[str, ...]) -> Labels:
     """Return the labels of one column, or those such as "north:3" of several together."""
     if len(keys) == 1:
         return table.labels(keys[0])
-    parts = {}
+    parts: dict[str, pl.Series] = {}
     for key in keys:
         labels = table.labels(key)
         texts = [as_text(label).replace("\\", "\\\\").replace(":", "\\:") for label in labels.distinct]

@@ -4,7 +4,7 @@ import numpy as np
 
 from foretell.arrays import Ints
 from foretell.formula.coding import Variables
-from foretell.formula.levels import Levels, labels_of
+from foretell.formula.levels import Levels, as_text, labels_of
 from foretell.formula.rows import Rows
 from foretell.formula.variables import Categorical
 from foretell.tables.names import folded, listing
@@ -35,7 +35,7 @@ def refuse_unseen(rows: Rows, column: str, codes: Ints, levels: Levels) -> None:
     """`codes` are for the whole table."""
     is_unseen = codes[rows.index] >= len(levels)
     if is_unseen.any():
-        known = listing(levels.labels[:1000].tolist() if levels.labels.dtype.kind != "M" else levels.labels.astype(str))
+        known = listing(list(map(as_text, levels.labels)))
         cure = f"correct it, or fit with (1 | {column}) to predict for new labels"
         rows.refuse(column, is_unseen, f", which the model was not fitted to (it knows {known}); {cure}")
 

@@ -67,7 +67,7 @@ class Matrix:
                 offsets = (stride * np.arange(len(known[part]))[:, None] + offsets).ravel()
                 values = (known[part][:, None] * values).reshape(len(offsets), len(rows))
             else:
-                codes = rows.codes[part.variable][rows.index] - (part.coding == "contrasts")
+                codes = rows.codes[part.variable][rows.index] - int(part.coding == "contrasts")
                 # A baseline row has no column; this keeps its cell negative whatever is added later.
                 cell = np.where(codes < 0, -len(out), stride * codes) + (0 if cell is None else cell)
             stride *= part_width(part, self._variables)

@@ -1,7 +1,7 @@
 """The left side of a formula: a number, or one of two labels."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import or_
 
 import numpy as np
 
@@ -65,16 +65,16 @@ def learn_outcome(expression: Expression, head: Rows, bases: dict[str, Basis]) -
     if isinstance(expression, Name) and head.table.column(name).is_boolean:
         return Outcome(expression, False, "true")
 
-    def kinds(rows: Rows, _: object = None) -> set[str]:
-        return set(_kinds(rows.evaluate(expression)))
-
-    is_binary = "other" not in kinds(head) and (yield from ask(kinds, set.union)) == {"zero", "one"}
+    is_binary = "other" not in _kinds(expression, head)
+    if is_binary:
+        is_binary = (yield from ask(lambda rows, _: _kinds(expression, rows), or_)) == {"zero", "one"}
     return Outcome(expression, False, "1" if is_binary else None)
 
 
-def _kinds(y: Floats) -> Iterator[str]:
+def _kinds(expression: Expression, rows: Rows) -> set[str]:
+    y = rows.evaluate(expression)
     zeros, ones = np.count_nonzero(y == 0), np.count_nonzero(y == 1)
-    return (kind for kind, count in (("zero", zeros), ("one", ones), ("other", len(y) - zeros - ones)) if count)
+    return {kind for kind, count in (("zero", zeros), ("one", ones), ("other", len(y) - zeros - ones)) if count}
 
 
 def _two_levels(name: str, labels: np.ndarray, head: Table) -> Levels:

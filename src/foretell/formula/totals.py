@@ -82,7 +82,7 @@ def _summarise(design: Design, table: Table) -> _Batch:
     rows, dropped = design.screen.usable(Rows(table, slice(None), design.bases))
     y, weights = design.response.values(rows, design.response.codes(table)), rows.optional(design.freq_weights)
     size = rows.optional(design.trials or design.exposure)
-    flags = (y < 0).any(), (y != np.floor(y)).any(), (y > (size if design.trials else 1)).any()
+    flags = (y < 0).any(), (y != np.floor(y)).any(), (y > (1 if size is None or not design.trials else size)).any()
     columns = {"outcome": y} if size is None else {"outcome": y, "size": size}
     if weights is not None:
         columns = {name: weights * values for name, values in columns.items()} | {"rows": weights}

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from types import NoneType
+from types import GenericAlias, NoneType
 from typing import Any, Literal, TypeAliasType, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -72,7 +72,7 @@ def _build(annotation: Any, state: Any) -> Any:
     if origin in (tuple, list, Sequence):
         return _build_sequence(origin, arguments or (Any, ...), state)
     if origin in (dict, Mapping):
-        return _build_mapping(*(arguments or (str, Any)), state)
+        return _build_mapping(arguments or (str, Any), state)
     if origin in (None, NoneType, bool, int, float, str):
         return _build_scalar(origin or NoneType, state)
     return _build_record(origin, state)
@@ -110,12 +110,12 @@ def _build_sequence(origin: Any, arguments: tuple[Any, ...], state: Any) -> Sequ
     return items if origin is list else tuple(items)
 
 
-def _build_mapping(key: Any, value: Any, state: Any) -> dict[Any, Any]:
+def _build_mapping(arguments: tuple[Any, ...], state: Any) -> dict[Any, Any]:
     pairs = [list(pair) for pair in state.items()] if isinstance(state, dict) else state
-    return dict(_build(list[tuple[key, value]], pairs))
+    return dict(_build_sequence(list, (GenericAlias(tuple, arguments),), pairs))
 
 
-def _family(cls: type) -> Iterator[type]:
+def _family(cls: Any) -> Iterator[type]:
     yield cls
     for subclass in cls.__subclasses__():
         yield from _family(subclass)

@@ -20,7 +20,7 @@ from foretell.tables.table import Table
 
 _SEPARATORS = "\t;|,"  # a comma is the likeliest to be part of a cell, so it loses ties
 _TOP_BYTES = 1024**2
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +52,7 @@ def _regularity(text: str, separator: str) -> int:
     """How many of the first rows split into the same number of cells, if a row that could be the header does."""
     rows = [row for row in islice(_records(text, separator), TOP_ROWS) if len(row) > 1]
     width, count = max(Counter(map(len, rows)).items(), key=lambda item: item[::-1], default=(0, 0))
-    first = next((row for row in rows if len(row) >= width - 1), [])
+    first: list[str] = next((row for row in rows if len(row) >= width - 1), [])
     # One column of numbers with decimal commas splits regularly too, but its header does not.
     return count if any(re.search(r"[^\W\d]", cell) for cell in first) else 0
 

@@ -14,7 +14,7 @@ from foretell.errors import InputError
 from foretell.storage.atomic import replacing
 from foretell.tables.files import matching_paths
 from foretell.tables.memory import library_of
-from foretell.tables.source import open_table
+from foretell.tables.opening import open_table
 
 type Frame = pl.DataFrame | pl.LazyFrame
 type Place = str | os.PathLike[str]
