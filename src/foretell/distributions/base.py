@@ -25,6 +25,8 @@ from foretell.errors import InputError
 type Key = tuple[str, NDArray[Any]]
 type FrameMaker = Callable[[dict[str, Any]], Any]
 type JointSampler = Callable[[int, np.random.Generator], tuple[Floats, Floats]]
+# Given values of one law, of shape (points, n), and their n rows, returns the other law's rows given those values.
+type Conditional = Callable[[Floats, Ints], Distribution]
 
 # Formulas meet log(0), overflow and missing rows as a matter of course, and give the right limits.
 quiet = np.errstate(all="ignore")
@@ -43,6 +45,9 @@ class Distribution:
     _frames: FrameMaker | None = None
     # The distribution that these rows were picked from, and their positions in it.
     _origin: tuple[Distribution, Ints] | None = None
+
+    # For a total: the rows that were added up, and the sum that each went into.
+    _summed: tuple[Distribution, Ints] | None = None
 
     if TYPE_CHECKING:
 
@@ -155,7 +160,7 @@ class Distribution:
     @quiet
     def expect(self, f: Callable[[Any], Any]) -> Values:
         """Return E f(Z), by summation or quadrature. `f` is given arrays, with the rows on the last axis."""
-        return result(expectation.expect(self, f), self.shape)
+        return result(expectation.expect(self, f).reshape(self.shape), self.shape)
 
     @quiet
     def transform(self, f: Callable[[Any], Any]) -> Distribution:
@@ -206,6 +211,7 @@ class Distribution:
         return picked._with(
             _frames=self._frames,
             key=self.key and (self.key[0], self.key[1][np.atleast_1d(positions)]),
+            _summed=None,
             _origin=(source, positions if earlier is None else earlier[positions]),
         )
 
@@ -273,6 +279,10 @@ class Distribution:
 
     def _joint(self, other: Distribution) -> JointSampler | None:
         """Return a sampler of this law together with `other`, or None if the two are independent."""
+        return None
+
+    def _given(self, other: Distribution) -> Conditional | None:
+        """Return this law given `other`, row by row, where the two are dependent and that has a closed form."""
         return None
 
     def _only_row(self) -> Distribution:

@@ -36,6 +36,9 @@ class Binomial(ClosedForm):
         p = self._probability
         return np.where(x >= self._trials, -np.inf, log_beta_cdf(p, 1 - p, x + 1, self._trials - x))
 
+    def _ratio(self, k: Floats) -> Floats:
+        return (self._trials - k) / (k + 1) * (self._probability / (1 - self._probability))
+
     def _mean(self) -> Floats:
         return self._trials * self._probability
 

@@ -45,7 +45,7 @@ class ClosedForm(Distribution):
         return tuple(values if values.ndim else float(values) for values in self._arrays)
 
     def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and all(map(np.array_equal, self._arrays, other._arrays))
+        return type(other) is type(self) and all(map(np.array_equal, self._arrays, other._arrays, strict=True))
 
     def __hash__(self) -> int:
         return hash((self.law, *((values + 0.0).tobytes() for values in self._arrays)))
@@ -80,6 +80,10 @@ class ClosedForm(Distribution):
         draws = np.full((size, *self.shape), np.nan)
         draws[:, known] = type(self)(*(values[known] for values in self._arrays))._rvs(size, rng)
         return draws
+
+    def _ratio(self, k: Floats) -> Floats:
+        """Return P(Z = k + 1) / P(Z = k), for counts."""
+        return np.exp(self._logp(k + 1) - self._logp(k))
 
     def _draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
         """Return independent draws; no parameter is missing."""

@@ -33,7 +33,7 @@ def as_text(law: Distribution) -> str:
     """Return a short table with aligned columns."""
     lines = _cells(law)
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join([_title(law), *("  ".join(map(str.rjust, line, widths)) for line in lines)])
+    return "\n".join([_title(law), *("  ".join(map(str.rjust, line, widths, strict=True)) for line in lines)])
 
 
 def as_html(law: Distribution) -> str:

@@ -2,14 +2,15 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import gammainccinv, gammaincinv
 
 from foretell.arrays import Floats
-from foretell.distributions.closed import ClosedForm
+from foretell.distributions import walks
 from foretell.distributions.draws import poisson_draws
 from foretell.distributions.special import log_beta_cdf, log_negative_binomial
 
 
-class NegativeBinomial(ClosedForm):
+class NegativeBinomial(walks.WalkedCounts):
     """Counts with this mean, and variance mean + mean² / shape.
 
     >>> NegativeBinomial(shape=2, mean=4).var()
@@ -17,7 +18,7 @@ class NegativeBinomial(ClosedForm):
     """
 
     law = "negative_binomial"
-    discrete = True
+    _walk = walks.negative_binomial_quantiles
     _ends = (0.0, np.inf)
 
     def __init__(self, shape: ArrayLike, mean: ArrayLike) -> None:
@@ -38,6 +39,16 @@ class NegativeBinomial(ClosedForm):
     def _logsf(self, x: Floats) -> Floats:
         stop, go = self._chances()
         return log_beta_cdf(go, stop, x + 1, self._shape)
+
+    def _ratio(self, k: Floats) -> Floats:
+        return (k + self._shape) / (k + 1) * self._chances()[1]
+
+    def _quantile_guess(self, q: Floats, upper: bool) -> tuple[Floats, Floats]:
+        # The shifted gamma law with the same mean, variance and skewness.
+        scale = 0.5 + self._centre / self._shape
+        shape = self._var() / scale**2
+        x = self._centre + scale * ((gammainccinv if upper else gammaincinv)(shape, q) - shape)
+        return np.ceil(x - 0.5), np.sqrt(self._var())
 
     def _mean(self) -> Floats:
         return self._centre

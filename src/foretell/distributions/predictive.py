@@ -32,7 +32,7 @@ class Predictive(Distribution):
 
     @quiet
     def variance_parts(self) -> VarianceParts:
-        """Return the variance that comes from not knowing θ, and the variance that would remain if it were known."""
+        """Return the variance that comes from not knowing θ, and what would remain if it were known."""
         return VarianceParts(*self._pair(self._variance_parts()))
 
     @quiet
@@ -47,11 +47,18 @@ class Predictive(Distribution):
         if not rows:
             raise InputError("there are no rows to add up; predict at least one")
         if by is None:
-            whole = self._total(np.zeros(rows, dtype=np.intp), 1)._only_row() if self.shape else self
-            return whole._with(_frames=self._frames, key=None)
+            if not self.shape:
+                return self
+            codes = np.zeros(rows, dtype=np.intp)
+            return (
+                self._total(codes, 1)
+                ._only_row()
+                ._with(_frames=self._frames, key=None, _origin=None, _summed=(self, codes))
+            )
         name, labels = (by, self._column(by)) if isinstance(by, str) else (getattr(by, "name", None) or "group", by)
         levels, codes = _sorted_labels(np.asarray(labels), rows)
-        return self._total(codes, len(levels))._with(_frames=self._frames, key=(str(name), levels))
+        sums = self._total(codes, len(levels))
+        return sums._with(_frames=self._frames, key=(str(name), levels), _origin=None, _summed=(self, codes))
 
     @quiet
     def cov(self) -> Values:

@@ -4,11 +4,12 @@ On the probit scale most cdfs are nearly straight, so secant steps find the root
 evaluations. A bracket guards them, and only unfinished elements are evaluated again.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from foretell.arrays import Bools, Floats, Ints
 
@@ -40,6 +41,36 @@ def rows_at(law: Distribution, rows: Ints) -> Distribution:
 def row_numbers(law: Distribution, shape: tuple[int, ...]) -> Ints:
     """Return the row of each element of an argument of `shape`, flattened."""
     return np.broadcast_to(np.arange(len(law)) if law.shape else np.intp(0), shape).ravel()
+
+
+def at_scores(law: Distribution, scores: Floats) -> Floats:
+    """Return the quantiles at these normal scores, of shape (points, 1) or (points, rows), each from its own tail."""
+    shape = np.broadcast_shapes(scores.shape, law.shape)
+    found, tail = np.empty(shape), ndtr(-np.abs(scores))
+    for upper in (False, True):
+        side = (scores > 0) == upper
+        if not side.any():
+            continue
+        if scores.shape[1] == 1:
+            found[side[:, 0]] = law._quantile(tail[side[:, 0]], upper)
+        else:
+            found[side] = rows_at(law, np.nonzero(side)[1])._quantile(tail[side], upper)
+    return found
+
+
+def bisect(passed: Callable[[Floats], Bools], low: Floats, high: Floats) -> Floats:
+    """Return the least float in (low, high] at which `passed` holds, by halving the floats between them."""
+
+    def ranks(bits: Ints) -> Ints:
+        # Read as integers, negative floats run backwards. This map is its own inverse.
+        return np.where(bits < 0, np.iinfo(np.int64).min - bits, bits)
+
+    below, above = (ranks(np.array(end, dtype=np.float64).view(np.int64)) for end in (low, high))
+    for _ in range(64):
+        middle = (below >> 1) + (above >> 1) + ((below | above) & 1)
+        yes = passed(ranks(middle).view(np.float64))
+        below, above = np.where(yes, below, middle), np.where(yes, middle, above)
+    return ranks(above).view(np.float64)
 
 
 def quantile(law: Distribution, q: Floats, upper: bool) -> Floats:

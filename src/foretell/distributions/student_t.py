@@ -50,5 +50,15 @@ class StudentT(ClosedForm):
     def _mode(self) -> Floats:
         return self._location
 
+    def _crps(self, y: Floats) -> Floats:
+        df, t = self._df, np.abs(y - self._location) / self._scale
+        if (df < 1.01).any():
+            return super()._crps(y)
+        # E|T − t| − E|T − T′| / 2, with the beta functions of the latter written as densities at zero.
+        density, peak = np.exp(log_student_density(t, df)), np.exp(log_student_density(0 * df, df))
+        spread = df * peak**2 * np.sqrt(df / (2 * df - 1)) / np.exp(log_student_density(0 * df, 2 * df - 1))
+        bend = np.where(density == 0, 0.0, density * (df + t**2))
+        return self._scale * (t * (1 - 2 * stdtr(df, -t)) + 2 * (bend - spread) / (df - 1))
+
     def _draw(self, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
         return self._location + self._scale * rng.standard_t(self._df, shape)

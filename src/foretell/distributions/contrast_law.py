@@ -1,0 +1,140 @@
+"""The law of A − B or A / B, by averaging A's tail over B."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from foretell.arrays import Bools, Floats, Ints
+from foretell.distributions.base import Conditional, Distribution
+from foretell.distributions.expectation import average
+from foretell.distributions.search import row_numbers
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    """Rows of A and B, the law of A given B, and the rows in which the two are one variable."""
+
+    a: Distribution
+    b: Distribution
+    given: Conditional
+    same: Bools
+
+
+class Contrast(Distribution):
+    """Some rows of A − B, or of A / B if `divide`."""
+
+    shape: tuple[int, ...]
+    discrete: bool
+
+    def __init__(self, pair: Pair, rows: Ints, divide: bool) -> None:
+        self._sides, self._rows, self._divide = pair, rows, divide
+        self.shape, self.discrete = rows.shape, pair.a.discrete and pair.b.discrete and not divide
+        self._same, self._neutral = pair.same[rows], float(divide)
+
+    def _over_b(self, x: Floats, term: Callable[[Distribution, Floats, Floats], Floats]) -> Floats:
+        """Return the mean over B of `term(law of A given b, b, x)`, for each element of x."""
+        shape = np.broadcast_shapes(x.shape, self.shape)
+        points, rows = np.broadcast_to(x, shape).ravel(), self._rows[row_numbers(self, shape)]
+        wanted = np.flatnonzero(~self._sides.same[rows])
+        points, rows, found = points[wanted], rows[wanted], np.zeros(rows.size)
+        found[wanted] = average(self._sides.b, lambda b, i: term(self._sides.given(b, rows[i]), b, points[i]), rows)
+        return found.reshape(shape)
+
+    def _chance(self, x: Floats, upper: bool) -> Floats:
+        def term(a: Distribution, b: Floats, point: Floats) -> Floats:
+            near, far = (a.sf, a.cdf) if upper else (a.cdf, a.sf)
+            if not self._divide:
+                return near(b + point)
+            edge = b * point
+            if a.discrete:
+                # k / b × b can round to either side of k.
+                edge = edge + 1e-15 * np.abs(edge) * np.sign(b)
+            return np.where(b < 0, far(edge), near(edge)) if (b < 0).any() else near(edge)
+
+        return np.where(self._same, (x >= self._neutral) != upper, self._over_b(x, term))
+
+    def _cdf(self, x: Floats) -> Floats:
+        return self._chance(x, upper=False)
+
+    def _sf(self, x: Floats) -> Floats:
+        return self._chance(x, upper=True)
+
+    def _logp(self, x: Floats) -> Floats:
+        # From the cdf: where A is much narrower than B, its density is a spike that quadrature could step over.
+        if self.discrete:
+            left, right = x - 1, x
+        else:
+            low, high = self._support()
+            centre, spread = self._quantile_guess(np.asarray(0.5), False)
+            scale = np.minimum(spread + 1e-3 * np.abs(x - centre), np.minimum(x - low, high - x) + 1e-8 * spread)
+            left, right = np.maximum(x - 3e-5 * scale, low), np.minimum(x + 3e-5 * scale, high)
+        ends = np.array(np.broadcast_arrays(left, right, self._rows)[:2])
+        below = self.cdf(ends)
+        mass = below[1] - below[0]
+        if (far := below[0] > 0.99).any():
+            mass = np.where(far, np.subtract(*self.sf(ends)), mass)
+        return np.log(np.maximum(mass, 0) / (right - left))
+
+    def _quantile(self, q: Floats, upper: bool) -> Floats:
+        return np.where(self._same, self._neutral, super()._quantile(q, upper))
+
+    def _quantile_guess(self, q: Floats, upper: bool) -> tuple[Floats, Floats]:
+        (a, a_spread), (b, b_spread) = (_middle(law._take(self._rows)) for law in (self._sides.a, self._sides.b))
+        score = -ndtri(q) if upper else ndtri(q)
+        if not self._divide:
+            spread = np.hypot(a_spread, b_spread)
+            return a - b + score * spread, spread
+        size = np.maximum(np.abs(b), b_spread)
+        spread = np.hypot(a_spread, b_spread * a / size) / size
+        return a / np.copysign(size, b) + score * spread, spread
+
+    def _mean(self) -> Floats:
+        if not self._divide:
+            return self._sides.a._take(self._rows).mean() - self._sides.b._take(self._rows).mean()
+        return self._ratio_moment(self._over_b(np.zeros(1), lambda a, b, _: _per(a.mean(), b)), 1.0, np.nan)
+
+    def _var(self) -> Floats:
+        def term(a: Distribution, b: Floats, centre: Floats) -> Floats:
+            if self._divide:
+                return _per(_per(a.var() + (a.mean() - centre * b) ** 2, b), b)
+            return a.var() + (a.mean() - b - centre) ** 2
+
+        found = self._over_b(self._mean(), term)
+        return self._ratio_moment(found, 0.0, np.inf) if self._divide else found
+
+    def _ratio_moment(self, found: Floats, if_same: float, if_none: float) -> Floats:
+        """A ratio has no moments where its denominator can be on either side of zero."""
+        b = self._sides.b._take(self._rows)
+        crosses = (np.minimum(b.cdf(0), b.sf(0)) > 1e-12) & (not b.discrete)
+        return np.where(self._same, if_same, np.where(crosses, if_none, found))
+
+    def _support(self) -> tuple[Floats, Floats]:
+        (a_low, a_high), (b_low, b_high) = (law._take(self._rows).support() for law in (self._sides.a, self._sides.b))
+        if self._divide:
+            positive = (a_low >= 0) & (b_low >= 0)
+            low, high = np.where(positive, a_low / b_high, -np.inf), np.where(positive, a_high / b_low, np.inf)
+        else:
+            low, high = a_low - b_high, a_high - b_low
+        return np.where(self._same, self._neutral, low), np.where(self._same, self._neutral, high)
+
+    def _rvs(self, size: int, rng: np.random.Generator) -> Floats:
+        b = self._sides.b._take(self._rows)._rvs(size, rng)
+        law = self._sides.given(b, self._rows)
+        a = law._rvs(size, rng) if len(law.shape) == 1 else law._rvs(1, rng)[0]
+        return np.where(self._same, self._neutral, a / b if self._divide else a - b)
+
+    def _take(self, index: Ints) -> Contrast:
+        return Contrast(self._sides, self._rows[index], self._divide)
+
+
+def _middle(law: Distribution) -> tuple[Floats, Floats]:
+    """Return a centre and a spread that exist even where the moments do not."""
+    lower, upper = law.interval(0.68)
+    return (lower + upper) / 2, (upper - lower) / 2
+
+
+def _per(values: Floats, b: Floats) -> Floats:
+    # A count of zero below the line is let through only when it is all but impossible.
+    return np.where(b == 0, 0.0, values / b)

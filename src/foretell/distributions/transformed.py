@@ -1,0 +1,143 @@
+"""The law of f(Z) for a monotone f, which is inverted and differentiated numerically."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from foretell.arrays import Bools, Floats, Ints
+from foretell.distributions.base import Distribution
+from foretell.distributions.expectation import average
+from foretell.distributions.row_function import RowFunction
+from foretell.distributions.search import at_scores, bisect
+from foretell.errors import InputError
+
+# f must be monotone between these normal scores, which leave out a probability of 1e-9 on each side.
+_SCORES = np.array([-6, -4, -2.5, -1.5, -0.7, 0, 0.7, 1.5, 2.5, 4, 6])[:, None]
+_CHECKS = 1 << 20
+
+
+def transform(base: Distribution, f: Callable[[Any], Any]) -> Transformed:
+    """Return the law of f(Z), after checking that `f` is monotone wherever Z has probability."""
+    if base.discrete:
+        raise InputError("transform needs a continuous distribution; for counts, use expect(f) or apply f to rvs()")
+    knots = at_scores(base, _SCORES)
+    function, rows = RowFunction(f, knots[len(knots) // 2]), np.arange(knots.shape[1])
+    sign = _direction(function, knots, rows)
+    low, high = (
+        _reach(function, knots[side], knots[side] - knots[-1 - side], end, sign, rows)
+        for side, end in zip((0, -1), base._support(), strict=True)
+    )
+    return Transformed(base, function, rows, np.array([sign, low, high, knots[6] - knots[4]]))
+
+
+def _direction(f: RowFunction, knots: Floats, rows: Ints) -> Floats:
+    """Return 1 for each row where f rises, and −1 where it falls."""
+    shares = np.linspace(0, 1, np.clip(_CHECKS // max(rows.size, 1), 5, 200))[:, None]
+    rises, falls = np.zeros((2, rows.size), dtype=bool)
+    for left, right in pairwise(knots):
+        x = np.clip(left + (right - left) * shares, left, right)
+        values = f(x, rows)
+        if (undefined := np.isnan(values) & ~np.isnan(x)).any():
+            raise InputError(f"f is not defined at {x[undefined][0]:.6g}, where the distribution has probability")
+        change, noise = np.diff(values, axis=0), 1e-14 * np.abs(values[1:])
+        rises, falls = rises | (change > noise).any(axis=0), falls | (change < -noise).any(axis=0)
+    if (both := rises & falls).any():
+        low, high = knots[[0, -1], np.argmax(both)]
+        raise InputError(
+            f"f is not monotone: it both rises and falls between {low:.6g} and {high:.6g}; "
+            "use expect(f) for its mean, or apply it to rvs()"
+        )
+    return np.where(falls, -1.0, 1.0)
+
+
+def _reach(f: RowFunction, start: Floats, step: Floats, end: Floats, sign: Floats, rows: Ints) -> Floats:
+    """Return how far from `start` towards the `end` of the support f stays defined and monotone."""
+    reached, value, going = start, f(start, rows), np.ones(rows.size, dtype=bool)
+    for factor in (*(2.0 ** np.arange(-4, 8)), 1e4, 1e8, 1e20, 1e100, np.inf):
+        x = np.where(step > 0, np.minimum(start + factor * step, end), np.maximum(start + factor * step, end))
+        further = f(x, rows)
+        going &= (further == value) | (sign * np.sign(step) * (further - value) > 0)
+        reached, value = np.where(going, x, reached), np.where(going, further, value)
+    return reached
+
+
+class Transformed(Distribution):
+    """The law of f(Z). `layout` holds, for each row, f's direction, the ends of its domain, and Z's spread."""
+
+    shape: tuple[int, ...]
+    discrete = False
+
+    def __init__(self, base: Distribution, function: RowFunction, rows: Ints, layout: Floats) -> None:
+        self.base, self.function, self.rows, self.shape = base, function, rows, base.shape
+        self._layout = layout
+        self._sign, self._low, self._high, self._spread = layout.reshape(4, *self.shape)
+
+    def _f(self, x: Floats) -> Floats:
+        return self.function(x, self.rows) if self.shape else self.function(x[..., None], self.rows)[..., 0]
+
+    def _inverse(self, y: Floats) -> Floats:
+        def passed(x: Floats) -> Bools:
+            value = self._f(x)
+            return np.where(self._sign > 0, value > y, value <= y)
+
+        low, high = np.broadcast_arrays(self._low, self._high, y)[:2]
+        x = bisect(passed, low, high)
+        return np.where(self._sign > 0, np.nextafter(x, low), x)
+
+    def _either(self, rising: Callable[[Floats], Floats], falling: Callable[[Floats], Floats], x: Floats) -> Floats:
+        if (self._sign > 0).all():
+            return np.asarray(rising(x))
+        return np.where(self._sign > 0, rising(x), falling(x))
+
+    def _logcdf(self, x: Floats) -> Floats:
+        return self._either(self.base.logcdf, self.base.logsf, self._inverse(x))
+
+    def _logsf(self, x: Floats) -> Floats:
+        return self._either(self.base.logsf, self.base.logcdf, self._inverse(x))
+
+    def _quantile(self, q: Floats, upper: bool) -> Floats:
+        ends = (self.base.isf, self.base.ppf) if upper else (self.base.ppf, self.base.isf)
+        return self._f(np.asarray(np.clip(self._either(*ends, q), self._low, self._high)))
+
+    def _logp(self, x: Floats) -> Floats:
+        z = self._inverse(x)
+        density = self.base.logpdf(z)
+        return np.where(density == -np.inf, density, density - np.log(self._slope(z)))
+
+    def _slope(self, x: Floats) -> Floats:
+        """Return |f′| by a central difference, with the step widened until rounding no longer shows in it."""
+        room = np.minimum(x - self._low, self._high - x)
+        step = 1e-5 * np.maximum(np.minimum(room, self._spread + 1e-6 * np.abs(x)), 1e-12 * np.abs(x) + 1e-300)
+        for _ in range(120):
+            left, right = np.maximum(x - step, self._low), np.minimum(x + step, self._high)
+            start, end = self._f(np.asarray(left)), self._f(np.asarray(right))
+            blurred = (np.abs(end - start) <= 1e-7 * np.abs(end)) & (step < 1e-2 * self._spread)
+            if not blurred.any():
+                break
+            step = np.where(blurred, step * np.where(end == start, 1e3, 4), step)
+        return np.abs(end - start) / (right - left)
+
+    def _support(self) -> tuple[Floats, Floats]:
+        ends = self._f(np.array([self._low, self._high]))
+        return ends.min(axis=0), ends.max(axis=0)
+
+    def _moment(self, centre: Floats, power: int) -> Floats:
+        def term(x: Floats, rows: Ints) -> Floats:
+            inside = np.clip(x, *self._layout[1:3, rows])
+            return (self.function(inside, self.rows[rows]) - np.ravel(centre)[rows]) ** power
+
+        return average(self.base, term, np.arange(self.rows.size)).reshape(self.shape)
+
+    def _mean(self) -> Floats:
+        return self._moment(np.zeros(self.shape), 1)
+
+    def _var(self) -> Floats:
+        return self._moment(self._mean(), 2)
+
+    def _rvs(self, size: int, rng: np.random.Generator) -> Floats:
+        return self._f(self.base._rvs(size, rng))
+
+    def _take(self, index: Ints) -> Transformed:
+        return Transformed(self.base._take(index), self.function, self.rows[index], self._layout[:, index])
