@@ -69,7 +69,7 @@ class BetaBinomial(Exchangeable):
         return self.alpha + self.beta
 
     def update(self, y: ArrayLike, trials: ArrayLike = 1) -> Self:
-        """Return the posterior after `y` successes in `trials`. The last axis is pooled, so a 2-D array makes a batch."""
+        """Return the posterior after `y` successes in `trials`. The last axis is pooled: a 2-D array is a batch."""
         return self._update(self._observed(y, trials))
 
     def update_separately(self, y: ArrayLike, trials: ArrayLike = 1) -> Self:

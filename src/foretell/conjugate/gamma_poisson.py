@@ -39,7 +39,7 @@ class GammaPoisson(GammaRate):
         return cls(0.5, 0)
 
     def update(self, y: ArrayLike, exposure: ArrayLike = 1) -> Self:
-        """Return the posterior after counts `y` over `exposure`. The last axis is pooled, so a 2-D array makes a batch."""
+        """Return the posterior after counts `y` over `exposure`. The last axis is pooled: a 2-D array is a batch."""
         return self._update(self._observed(y, exposure))
 
     def update_separately(self, y: ArrayLike, exposure: ArrayLike = 1) -> Self:

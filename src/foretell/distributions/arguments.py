@@ -19,7 +19,8 @@ def numbers(values: ArrayLike, name: str) -> Floats:
         array = np.asarray(values)
         if array.dtype.kind in "cmM":
             raise TypeError(f"found values of type {array.dtype}")
-        return array.astype(np.float64, copy=False)
+        # A table's column knows how to turn its own missing values into NaN.
+        return np.asarray(values if array.dtype == object else array, dtype=np.float64)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} must be a number or an array of numbers ({str(error)[:120]})") from None
 

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator
+from functools import wraps
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -28,8 +29,17 @@ type JointSampler = Callable[[int, np.random.Generator], tuple[Floats, Floats]]
 # Given values of one law, of shape (points, n), and their n rows, returns the other law's rows given those values.
 type Conditional = Callable[[Floats, Ints], Distribution]
 
-# Formulas meet log(0), overflow and missing rows as a matter of course, and give the right limits.
-quiet = np.errstate(all="ignore")
+
+def quiet[**P, R](function: Callable[P, R]) -> Callable[P, R]:
+    """Silence NumPy: formulas meet log(0), overflow and missing rows as a matter of course, and give the limits."""
+
+    # With NumPy's own decorator in the stack, foretell's warnings would point at NumPy and not at the user's line.
+    @wraps(function)
+    def silenced(*args: P.args, **kwargs: P.kwargs) -> R:
+        with np.errstate(all="ignore"):
+            return function(*args, **kwargs)
+
+    return silenced
 
 
 class Distribution:
@@ -110,7 +120,7 @@ class Distribution:
     @quiet
     def mode(self) -> Values:
         """Return the most probable value."""
-        return result(self._mode(), self.shape)
+        return result(np.array(self._mode()), self.shape)
 
     @quiet
     def interval(self, level: float = 0.95) -> tuple[Values, Values]:
@@ -202,7 +212,7 @@ class Distribution:
         return (self[row] for row in range(len(self)))
 
     def __getitem__(self, index: Any) -> Self:
-        positions = np.asarray(np.arange(len(self))[index])
+        positions = np.asarray((range if type(index) is int else np.arange)(len(self))[index])
         if positions.ndim > 1:
             raise IndexError("pick rows with a number, a slice, a mask or a flat list of positions")
         rows = self._take(np.atleast_1d(positions))

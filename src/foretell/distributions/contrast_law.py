@@ -21,6 +21,11 @@ class Pair:
     given: Conditional
     same: Bools
 
+    @property
+    def independent(self) -> bool:
+        """Whether A ignores B, but for the rows in which they are the same."""
+        return len(self.given(np.zeros((1, 1)), np.zeros(1, dtype=np.intp)).shape) == 1
+
 
 class Contrast(Distribution):
     """Some rows of A − B, or of A / B if `divide`."""

@@ -12,6 +12,7 @@ from foretell.distributions.beta import Beta
 from foretell.distributions.beta_binomial import BetaBinomialLaw
 from foretell.distributions.beta_prime import BetaPrime
 from foretell.distributions.beta_race import log_beta_below
+from foretell.distributions.closed import ClosedForm
 from foretell.distributions.contrast_law import Contrast, Pair
 from foretell.distributions.gamma import Gamma
 from foretell.distributions.lineage import Lineage, joint_sampler, overlap, trace
@@ -36,7 +37,7 @@ def prob_greater(a: Distribution | ArrayLike, b: Distribution | ArrayLike) -> Va
         blocks = draw_blocks(sides.sampler(np.subtract), sides.count, sides.width)
         found = np.concatenate([np.heaviside(draws, 0.0).mean(axis=0) for draws in blocks])
     else:
-        found = _exact_chance(pair, sides.independent)
+        found = np.where(pair.same, 0.0, _exact_chance(pair))
     return result(found.reshape(sides.shape), sides.shape)
 
 
@@ -72,7 +73,7 @@ def ratio(a: Distribution | ArrayLike, b: Distribution | ArrayLike) -> Distribut
     if (pair := sides.pair()) is None:
         return sides.dressed(sampled_law(sides.sampler(np.divide), sides.count, False, sides.width))
     top, bottom = _plain(pair.a), _plain(pair.b)
-    if sides.independent and isinstance(top, Gamma) and isinstance(bottom, Gamma):
+    if pair.independent and not pair.same.any() and isinstance(top, Gamma) and isinstance(bottom, Gamma):
         return sides.dressed(_gamma_ratio(top, bottom))
     return sides.dressed(Contrast(pair, np.arange(sides.count), divide=True))
 
@@ -92,7 +93,7 @@ class _Sides:
         self._nested = overlap(*deep) and shallow[0].root is not shallow[1].root
         self._lineages = deep if self._nested else shallow
         self.width = max(side.positions.size for side in self._lineages) // self.count
-        self.independent = joint_sampler(*self._lineages) is None
+        self._independent = joint_sampler(*self._lineages) is None
 
     def _traced(self, rows: Ints, through_totals: bool) -> tuple[Lineage, Lineage]:
         a, b = (trace(law, _rows_of(law, rows), through_totals=through_totals) for law in (self.a, self.b))
@@ -102,12 +103,13 @@ class _Sides:
         """Return the two laws with the first given the second, or None if only draws can show their dependence."""
         rows, (first, second) = np.arange(self.count), self._lineages
         a, b = (law._take(_rows_of(law, rows)) for law in (self.a, self.b))
-        if self.independent:
+        if self._independent:
             return Pair(a, b, lambda _, chosen: a._take(chosen), np.zeros(self.count, dtype=bool))
         if first.rebuild or second.rebuild:
             return None
         same = (first.positions == second.positions) & (first.root is second.root)
-        given = (lambda _, chosen: a._take(chosen)) if same.all() else first.law._given(second.law)
+        apart = same.all() or (isinstance(first.root, ClosedForm) and first.root is second.root)
+        given = (lambda _, chosen: a._take(chosen)) if apart else first.law._given(second.law)
         return given and Pair(a, b, given, same)
 
     def sampler(self, combine: Callable[[Floats, Floats], Floats]) -> RowSampler:
@@ -165,13 +167,13 @@ def _exact_difference(pair: Pair) -> Distribution:
     return Contrast(pair, rows, divide=False)
 
 
-def _exact_chance(pair: Pair, independent: bool) -> Floats:
+def _exact_chance(pair: Pair) -> Floats:
     a, b = _plain(pair.a), _plain(pair.b)
     if isinstance(b, PointMass):
         return a.sf(b.mean())
-    if independent and isinstance(a, Gamma) and isinstance(b, Gamma):
+    if pair.independent and isinstance(a, Gamma) and isinstance(b, Gamma):
         return _gamma_ratio(a, b).sf(1.0)
-    if independent and isinstance(a, Beta) and isinstance(b, Beta):
+    if pair.independent and isinstance(a, Beta) and isinstance(b, Beta):
         shapes = np.array(np.broadcast_arrays(*b.parameters, *a.parameters))
         if (shapes[2:] % 1 == 0).all():
             # With whole shapes, A is an order statistic of uniform variables, and the answer is a finite sum.

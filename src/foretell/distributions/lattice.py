@@ -31,10 +31,8 @@ class Lattice:
 
     def density(self, position: Floats, group: Ints) -> Floats:
         """Return the probability of the cell at each position."""
-        cell, share = self._find(position, group)
-        return (
-            self.masses[cell] * (np.abs(position + 0.5 - self.lengths[group] / 2) < self.lengths[group] / 2) + 0 * share
-        )
+        inside = (position >= -0.5) & (position < self.lengths[group] - 0.5)
+        return np.where(np.isnan(position), np.nan, self.masses[self._find(position, group)[0]] * inside)
 
     def tail(self, position: Floats, group: Ints, upper: bool) -> Floats:
         """Return the probability below each position, or above it."""

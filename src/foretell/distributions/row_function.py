@@ -24,12 +24,12 @@ class RowFunction:
         self._typical = typical
         probe = np.full((2, 1), np.nanmax(typical, initial=-np.inf))
         try:
-            answer = f(probe)
-        except TypeError, ValueError:  # Written for one number at a time, with `max`, `if` or `math`.
-            f = np.vectorize(f, otypes=[float])
-            answer = f(probe)
-        shape = numbers(answer, "what f returns").shape
-        if shape not in {(), (2, 1), (2, typical.size)}:
+            shape = np.shape(f(probe))
+        except TypeError, ValueError:
+            shape = ()
+        if not shape:  # Written for one number at a time, with `max`, `if` or `math`.
+            f, shape = np.vectorize(f, otypes=[float]), probe.shape
+        if shape not in {(2, 1), (2, typical.size)}:
             raise InputError(f"f turned values of shape (2, 1) into {shape}; it must give one number for each value")
         self._f, self._varies = f, shape[1:] > (1,)
 
@@ -40,7 +40,7 @@ class RowFunction:
         return (self._by_row(points, rows) if self._varies else self._evaluate(points)).reshape(shape)
 
     def _evaluate(self, points: Floats) -> Floats:
-        return np.broadcast_to(np.asarray(self._f(points), dtype=np.float64), points.shape)
+        return np.broadcast_to(numbers(self._f(points), "what f returns"), points.shape)
 
     def _by_row(self, points: Floats, rows: Ints) -> Floats:
         """Lay the points out in full-width layers, each row's first column in the first layer, and so on."""

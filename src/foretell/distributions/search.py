@@ -63,7 +63,7 @@ def bisect(passed: Callable[[Floats], Bools], low: Floats, high: Floats) -> Floa
 
     def ranks(bits: Ints) -> Ints:
         # Read as integers, negative floats run backwards. This map is its own inverse.
-        return np.where(bits < 0, np.iinfo(np.int64).min - bits, bits)
+        return np.where(bits < 0, bits ^ np.iinfo(np.int64).max, bits)
 
     below, above = (ranks(np.array(end, dtype=np.float64).view(np.int64)) for end in (low, high))
     for _ in range(64):

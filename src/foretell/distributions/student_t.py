@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtr, stdtrit
 
 from foretell.arrays import Floats
+from foretell.distributions import search
 from foretell.distributions.closed import ClosedForm
 from foretell.distributions.special import log_student_density, log_student_tail
 
@@ -26,10 +27,14 @@ class StudentT(ClosedForm):
         return log_student_density((x - self._location) / self._scale, self._df) - np.log(self._scale)
 
     def _cdf(self, x: Floats) -> Floats:
-        return stdtr(self._df, (x - self._location) / self._scale)
+        return self._beyond((self._location - x) / self._scale)
 
     def _sf(self, x: Floats) -> Floats:
-        return stdtr(self._df, (self._location - x) / self._scale)
+        return self._beyond((x - self._location) / self._scale)
+
+    def _beyond(self, t: Floats) -> Floats:
+        # SciPy squares t, which overflows long before a heavy tail runs out.
+        return np.exp(log_student_tail(t, self._df)) if (np.abs(t) > 1e150).any() else stdtr(self._df, -t)
 
     def _logcdf(self, x: Floats) -> Floats:
         return log_student_tail((self._location - x) / self._scale, self._df)
@@ -38,8 +43,19 @@ class StudentT(ClosedForm):
         return log_student_tail((x - self._location) / self._scale, self._df)
 
     def _quantile(self, q: Floats, upper: bool) -> Floats:
-        t = stdtrit(self._df, q)
+        t = np.array(stdtrit(self._df, q))
+        if (far := np.abs(t) > 1e8).any():
+            # SciPy's inverse gives out in far tails.
+            df, level = (np.broadcast_to(values, t.shape)[far] for values in (self._df, q))
+            t[far] = search.quantile(StudentT(df, 0, 1), level, upper=False)
         return self._location + self._scale * (-t if upper else t)
+
+    def _quantile_guess(self, q: Floats, upper: bool) -> tuple[Floats, Floats]:
+        # Far out, the tail is a power law.
+        df, root = self._df, np.sqrt(self._df)
+        size = root * np.exp((log_student_density(0 * df, df) - np.log(root * np.minimum(q, 1 - q))) / df)
+        size = self._scale * np.minimum(size, 1e300)
+        return self._location + np.where((q < 0.5) == upper, size, -size), size / df
 
     def _mean(self) -> Floats:
         return np.where(self._df > 1, self._location, self._location + np.inf)

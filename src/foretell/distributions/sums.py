@@ -111,7 +111,7 @@ class _Terms:
         if self.codes.size > _MOST_SAMPLED_TERMS:
             raise InputError(
                 f"the tails of these {self.codes.size:,} rows are too heavy to add up exactly, and draws are used "
-                f"for at most {_MOST_SAMPLED_TERMS:,}; use mean() or rvs(), or give the models more data or a firmer prior"
+                f"for at most {_MOST_SAMPLED_TERMS:,}; use mean() or rvs(), or start from a firmer prior"
             )
         return sampled_law(self.sampler, self.count, self.laws.discrete, int(sizes.max()))
 

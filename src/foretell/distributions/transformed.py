@@ -111,13 +111,19 @@ class Transformed(Distribution):
         room = np.minimum(x - self._low, self._high - x)
         step = 1e-5 * np.maximum(np.minimum(room, self._spread + 1e-6 * np.abs(x)), 1e-12 * np.abs(x) + 1e-300)
         for _ in range(120):
-            left, right = np.maximum(x - step, self._low), np.minimum(x + step, self._high)
-            start, end = self._f(np.asarray(left)), self._f(np.asarray(right))
-            blurred = (np.abs(end - start) <= 1e-7 * np.abs(end)) & (step < 1e-2 * self._spread)
+            slope, change = self._secant(x, step)
+            blurred = ~(change > 1e-6) & (step < 3e-3 * self._spread)
             if not blurred.any():
                 break
-            step = np.where(blurred, step * np.where(end == start, 1e3, 4), step)
-        return np.abs(end - start) / (right - left)
+            step = np.where(blurred, step * np.where(change > 1e-12, 3, 100), step)
+        # Richardson's step cancels the error from f's curvature.
+        return np.abs(4 * self._secant(x, step / 2)[0] - slope) / 3
+
+    def _secant(self, x: Floats, step: Floats) -> tuple[Floats, Floats]:
+        """Return the size of f's slope around x, and of its relative change."""
+        ends = np.clip([x - step, x + step], self._low, self._high)
+        start, end = self._f(ends)
+        return np.abs(end - start) / (ends[1] - ends[0]), np.abs(1 - start / end)
 
     def _support(self) -> tuple[Floats, Floats]:
         ends = self._f(np.array([self._low, self._high]))
@@ -134,7 +140,8 @@ class Transformed(Distribution):
         return self._moment(np.zeros(self.shape), 1)
 
     def _var(self) -> Floats:
-        return self._moment(self._mean(), 2)
+        mean = self._mean()
+        return np.where(np.isinf(mean), np.inf, self._moment(mean, 2))
 
     def _rvs(self, size: int, rng: np.random.Generator) -> Floats:
         return self._f(self.base._rvs(size, rng))

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from foretell.arrays import Floats
 from foretell.distributions.arguments import common_shape, numbers, refuse
+from foretell.distributions.base import Distribution
 from foretell.distributions.beta import Beta
 from foretell.distributions.closed import ClosedForm, law_text
 from foretell.distributions.exponential import Exponential
@@ -19,6 +20,7 @@ from foretell.distributions.normal import Normal
 from foretell.distributions.point_mass import PointMass
 from foretell.distributions.student_t import StudentT
 from foretell.distributions.uniform import Uniform
+from foretell.distributions.views import View
 from foretell.errors import InputError
 
 
@@ -62,12 +64,14 @@ _CALL = re.compile(r"([A-Za-z][\w -]*)\(([^()]*)\)")
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
 
 
-def prior(text: str | float | Prior) -> Any:
+def prior(text: str | float | Distribution | Lkj) -> Any:
     """Return the Distribution that `text` names. A plain number fixes the value.
 
     >>> prior("gamma(6, rate=2)").mean()
     3.0
     """
+    if isinstance(text, View) and hasattr(text, "law"):  # A conjugate model's parameter.
+        return prior(text.marginal)
     if isinstance(text, ClosedForm | Lkj) and text.law in _LAWS:
         make_prior(text.law, *text.parameters)
         return text
