@@ -128,6 +128,12 @@ def test_rows_pick_their_model_from_a_batch():
         assert np.isnan(holed.total().cdf(3))
 
 
+def test_totals_of_different_models_are_independent():
+    regions = ft.GammaPoisson([2, 3, 4, 5], 1).predict().total(by=["north", "south", "north", "south"])
+    np.testing.assert_allclose(regions.cov(), np.diag([12, 16]))
+    assert ft.difference(regions[1], regions[0]).var() == pytest.approx(28, rel=1e-8)
+
+
 def test_sizes_of_zero():
     for law in (ft.BetaBinomial(1, 2).predict(trials=0), ft.GammaPoisson(1, 2).predict(exposure=0)):
         assert (law.pmf(0), law.sf(0), law.var(), law.interval(), law.rvs(rng=0)) == (1, 0, 0, (0, 0), 0)

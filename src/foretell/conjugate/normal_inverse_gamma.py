@@ -9,8 +9,9 @@ from scipy.special import stdtr
 
 from foretell.arrays import Bools, Floats
 from foretell.conjugate.elicit import stated
-from foretell.conjugate.exchangeable import Adder, Exchangeable
-from foretell.conjugate.model import LOW_INFORMATION, Theta
+from foretell.conjugate.exchangeable import Adder
+from foretell.conjugate.measurements import Measurements
+from foretell.conjugate.model import Theta
 from foretell.conjugate.rules import (
     FINITE,
     NOT_NEGATIVE,
@@ -21,13 +22,12 @@ from foretell.distributions.arguments import Values, refuse
 from foretell.distributions.closed import ClosedForm
 from foretell.distributions.inverse_gamma import InverseGamma
 from foretell.distributions.normal import Normal
-from foretell.distributions.predictive import Predictive
 from foretell.distributions.search import bisect
 from foretell.distributions.student_t import StudentT
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class NormalInverseGamma(Exchangeable):
+class NormalInverseGamma(Measurements):
     """Normal observations, where σ² ~ InvGamma(shape, scale) and μ | σ² ~ N(mean, σ² / sample_size).
 
     >>> next_one = NormalInverseGamma.jeffreys().update([4.9, 5.3, 5.1, 4.7]).predict()
@@ -58,11 +58,6 @@ class NormalInverseGamma(Exchangeable):
         return cls(mean, size, size / 2, size * noise**2 / 2)
 
     @classmethod
-    def low_information(cls, mean: ArrayLike, noise_sd: ArrayLike) -> Self:
-        """Return the prior with this mean and this guess at the noise, worth a thousandth of an observation."""
-        return cls.from_mean(mean, LOW_INFORMATION, noise_sd)
-
-    @classmethod
     def from_interval(cls, lower: ArrayLike, upper: ArrayLike, level: float = 0.95, *, noise_sd: ArrayLike) -> Self:
         """Return the prior of `from_mean`'s kind that has this equal-tailed interval for the mean."""
         low, high, tail = stated(lower, upper, level, FINITE)
@@ -75,21 +70,6 @@ class NormalInverseGamma(Exchangeable):
     def jeffreys(cls) -> Self:
         """Return the prior p(μ, σ²) ∝ 1 / σ², which gives the classical t interval once two values differ."""
         return cls(0, 0, -0.5, 0)
-
-    def update(self, y: ArrayLike) -> Self:
-        """Return the posterior after observations `y`. The last axis is pooled, so a 2-D array makes a batch."""
-        return self._update(self._observed(y))
-
-    def update_separately(self, y: ArrayLike) -> Self:
-        """Return a batch with one posterior for each element."""
-        return self._update(self._observed(y), separately=True)
-
-    def predict(self, *, repeats: int | None = None) -> Predictive:
-        """Return the law of the next observation. `repeats` gives that many rows for each model."""
-        return self._predict(repeats)
-
-    def _observed(self, y: ArrayLike) -> dict[str, Floats]:
-        return {"y": FINITE.check(y, "y", missing=True), "count": np.ones(())}
 
     def _absorb(self, add: Adder, *data: Floats) -> Self:
         y, count = data

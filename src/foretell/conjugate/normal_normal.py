@@ -9,8 +9,9 @@ from scipy.special import ndtri
 
 from foretell.arrays import Bools, Floats
 from foretell.conjugate.elicit import stated
-from foretell.conjugate.exchangeable import Adder, Exchangeable
-from foretell.conjugate.model import LOW_INFORMATION, Theta
+from foretell.conjugate.exchangeable import Adder
+from foretell.conjugate.measurements import Measurements
+from foretell.conjugate.model import Theta
 from foretell.conjugate.rules import (
     FINITE,
     POSITIVE,
@@ -20,11 +21,10 @@ from foretell.conjugate.rules import (
 from foretell.distributions.arguments import Values
 from foretell.distributions.closed import ClosedForm
 from foretell.distributions.normal import Normal
-from foretell.distributions.predictive import Predictive
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class NormalNormal(Exchangeable):
+class NormalNormal(Measurements):
     """Normal observations with a known `noise_sd`, whose mean is N(mean, sd²).
 
     >>> NormalNormal(0, 1, noise_sd=1).update([2, 4, 6])
@@ -46,11 +46,6 @@ class NormalNormal(Exchangeable):
         return cls(mean, noise / np.sqrt(size), noise)
 
     @classmethod
-    def low_information(cls, mean: ArrayLike, noise_sd: ArrayLike) -> Self:
-        """Return the prior with this mean, worth a thousandth of an observation."""
-        return cls.from_mean(mean, LOW_INFORMATION, noise_sd)
-
-    @classmethod
     def from_interval(cls, lower: ArrayLike, upper: ArrayLike, level: float = 0.95, *, noise_sd: ArrayLike) -> Self:
         """Return the prior with this equal-tailed interval for the mean."""
         low, high, tail = stated(lower, upper, level, FINITE)
@@ -65,21 +60,6 @@ class NormalNormal(Exchangeable):
     def sample_size(self) -> Values:
         """The number of observations that the model is worth: noise_sd² / sd²."""
         return (self.noise_sd / self.sd) ** 2
-
-    def update(self, y: ArrayLike) -> Self:
-        """Return the posterior after observations `y`. The last axis is pooled, so a 2-D array makes a batch."""
-        return self._update(self._observed(y))
-
-    def update_separately(self, y: ArrayLike) -> Self:
-        """Return a batch with one posterior for each element."""
-        return self._update(self._observed(y), separately=True)
-
-    def predict(self, *, repeats: int | None = None) -> Predictive:
-        """Return the law of the next observation. `repeats` gives that many rows for each model."""
-        return self._predict(repeats)
-
-    def _observed(self, y: ArrayLike) -> dict[str, Floats]:
-        return {"y": FINITE.check(y, "y", missing=True), "count": np.ones(())}
 
     def _absorb(self, add: Adder, *data: Floats) -> Self:
         y, count = data

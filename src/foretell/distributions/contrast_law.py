@@ -56,9 +56,11 @@ class Contrast(Distribution):
             if a.discrete:
                 # k / b × b can round to either side of k.
                 edge = edge + 1e-15 * np.abs(edge) * np.sign(b)
-            return np.where(b < 0, far(edge), near(edge)) if (b < 0).any() else near(edge)
+            if (b < 0).any():
+                return np.where(b < 0, np.asarray(far(edge)), np.asarray(near(edge)))
+            return near(edge)
 
-        return np.where(self._same, (x >= self._neutral) != upper, self._over_b(x, term))
+        return np.where(self._same, 1.0 * ((x >= self._neutral) != upper), self._over_b(x, term))
 
     def _cdf(self, x: Floats) -> Floats:
         return self._chance(x, upper=False)

@@ -50,7 +50,7 @@ class RowFunction:
         found, depth = np.empty(points.shape), max(_BLOCK // (len(points) * self._typical.size), 1)
         for start in range(0, layer.max(initial=-1) + 1, depth):
             part = np.flatnonzero((layer >= start) & (layer < start + depth))
-            full = np.tile(self._typical, (len(points), layer[part].max() - start + 1, 1))
+            full = np.tile(self._typical, (len(points), int(layer[part].max()) - start + 1, 1))
             place = (slice(None), layer[part] - start, rows[part])
             full[place] = points[:, part]
             found[:, part] = self._evaluate(full.reshape(-1, self._typical.size)).reshape(full.shape)[place]

@@ -76,10 +76,9 @@ def bisect(passed: Callable[[Floats], Bools], low: Floats, high: Floats) -> Floa
 def quantile(law: Distribution, q: Floats, upper: bool) -> Floats:
     """Return the least x with cdf(x) ≥ q, or with sf(x) ≤ q if `upper`."""
     shape = np.broadcast_shapes(q.shape, law.shape)
-    x, scale, low, high, q, rows = (
-        np.broadcast_to(values, shape).ravel()
-        for values in (*law._quantile_guess(q, upper), *law._support(), q, row_numbers(law, shape).reshape(shape))
-    )
+    parts = *law._quantile_guess(q, upper), *law._support(), q
+    x, scale, low, high, q = (np.broadcast_to(values, shape).ravel() for values in parts)
+    rows = row_numbers(law, shape)
     # Work in the smaller tail. Counts keep to the tail asked for, so that ppf undoes cdf exactly.
     flipped = q > (1 - TIE if law.discrete else 0.5)
     found = np.empty(q.shape)

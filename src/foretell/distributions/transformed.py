@@ -109,7 +109,7 @@ class Transformed(Distribution):
     def _slope(self, x: Floats) -> Floats:
         """Return |f′| by a central difference, with the step widened until rounding no longer shows in it."""
         room = np.minimum(x - self._low, self._high - x)
-        step = 1e-5 * np.maximum(np.minimum(room, self._spread + 1e-6 * np.abs(x)), 1e-12 * np.abs(x) + 1e-300)
+        step = np.maximum(1e-5 * np.minimum(room, self._spread), 4 * np.spacing(np.abs(x)))
         for _ in range(120):
             slope, change = self._secant(x, step)
             blurred = ~(change > 1e-6) & (step < 3e-3 * self._spread)
@@ -117,7 +117,7 @@ class Transformed(Distribution):
                 break
             step = np.where(blurred, step * np.where(change > 1e-12, 3, 100), step)
         # Richardson's step cancels the error from f's curvature.
-        return np.abs(4 * self._secant(x, step / 2)[0] - slope) / 3
+        return np.where(np.isinf(slope), slope, np.abs(4 * self._secant(x, step / 2)[0] - slope) / 3)
 
     def _secant(self, x: Floats, step: Floats) -> tuple[Floats, Floats]:
         """Return the size of f's slope around x, and of its relative change."""

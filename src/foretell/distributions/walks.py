@@ -13,6 +13,7 @@ from foretell.arrays import Floats
 from foretell.distributions import search
 from foretell.distributions.closed import ClosedForm
 from foretell.distributions.kernels import Kernel, kernel
+from foretell.threads import parallel_map, slices
 
 # The walks that cost about as much as a search: the beta-binomial's cdf is far dearer.
 LONGEST_NEGATIVE_BINOMIAL = 2_000
@@ -22,6 +23,7 @@ _DEPTH = 8.0
 _DOUBT = 1e-11
 _ROUNDING = 1e-15
 _THINNING = 101
+_SEARCH_BLOCK = 16_384
 
 
 def _walk(
@@ -134,7 +136,12 @@ class WalkedCounts(ClosedForm):
 
     def _settled(self, walked: Floats, q: Floats, upper: bool) -> Floats:
         found = np.asarray(walked)
-        if (left := np.isnan(found)).any():
-            part = type(self)(*(np.broadcast_to(values, left.shape)[left] for values in self._arrays))
-            found[left] = search.quantile(part, np.broadcast_to(q, left.shape)[left], upper)
+        if not (left := np.isnan(found)).any():
+            return found
+        levels, *parameters = (np.broadcast_to(values, left.shape)[left] for values in (q, *self._arrays))
+
+        def searched(part: slice) -> Floats:
+            return search.quantile(type(self)(*(values[part] for values in parameters)), levels[part], upper)
+
+        found[left] = np.concatenate(parallel_map(searched, slices(levels.size, _SEARCH_BLOCK)))
         return found
