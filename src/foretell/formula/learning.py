@@ -155,6 +155,6 @@ def learn_new_levels(design: Design, source: Source) -> list[np.ndarray]:
 
     keys: list[tuple[str, ...]] = [(design.by,)] if design.by is not None else []
     keys += [factor.keys for factor in design.factors]
-    learners = [ask(check_categories, or_), *map(survey.learn_levels, keys)]
+    learners: list[Learner[Any]] = [ask(check_categories, or_), *map(survey.learn_levels, keys)]
     labels = [levels.labels for levels in learn_together(learners, source, design.screen, design.bases)[1:]]
     return labels if design.by is not None else [np.empty(0), *labels]

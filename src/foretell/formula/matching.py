@@ -1,19 +1,23 @@
 """Turn a table's labels into a model's codes, and refuse those that it cannot have."""
 
 import numpy as np
+import polars as pl
 
 from foretell.arrays import Ints
 from foretell.formula.coding import Variables
 from foretell.formula.levels import Levels, as_text, labels_of
 from foretell.formula.rows import Rows
 from foretell.formula.variables import Categorical
-from foretell.tables.names import folded, listing
+from foretell.tables.names import listing
+from foretell.tables.reading import plain_spelling
 from foretell.tables.table import Table
 
 
 def encode(table: Table, keys: tuple[str, ...], levels: Levels, *, all_new: bool = False) -> Ints:
     """Return each row's code: -1 if missing, and from len(levels) up one for each label that is not known."""
-    labels = labels_of(table, keys)
+    # A few new rows may all look like numbers or dates, though the model knows such labels as text.
+    is_text = len(keys) == 1 and levels.labels.dtype == object
+    labels = table.column(keys[0]).as_written.labels if is_text else labels_of(table, keys)
     codes = np.full(len(labels.distinct), -1) if all_new else levels.match(labels.distinct)
     is_unseen = codes < 0
     codes[is_unseen] = len(levels) + np.arange(np.count_nonzero(is_unseen))
@@ -36,7 +40,7 @@ def refuse_unseen(rows: Rows, column: str, codes: Ints, levels: Levels) -> None:
     is_unseen = codes[rows.index] >= len(levels)
     if is_unseen.any():
         known = listing(list(map(as_text, levels.labels)))
-        cure = f"correct it, or fit with (1 | {column}) to predict for new labels"
+        cure = f"correct it, fit afresh on rows that have it, or use (1 | {column}), which allows new labels"
         rows.refuse(column, is_unseen, f", which the model was not fitted to (it knows {known}); {cure}")
 
 
@@ -45,6 +49,7 @@ def refuse_respelled(rows: Rows, column: str, codes: Ints, levels: Levels) -> No
     is_unseen = codes[rows.index] >= len(levels)
     if levels.labels.dtype != object or not rows.table.column(column).is_typed_by_hand or not is_unseen.any():
         return
-    known, labels = set(map(folded, levels.labels)), rows.table.labels(column)
-    is_respelled = np.array([folded(str(label)) in known for label in labels.distinct])[labels.codes[rows.index]]
-    rows.refuse(column, is_unseen & is_respelled, ", a known group's label in another letter case; spell them alike")
+    known = plain_spelling(pl.Series(levels.labels.tolist(), dtype=pl.String)).implode()
+    labels = plain_spelling(rows.table.column(column).series.cast(pl.String)[rows.index])
+    is_respelled = is_unseen & labels.is_in(known).to_numpy()
+    rows.refuse(column, is_respelled, ", which is nearly the label of a known group; spell them alike")

@@ -69,7 +69,8 @@ class Matrix:
             else:
                 codes = rows.codes[part.variable][rows.index] - int(part.coding == "contrasts")
                 # A baseline row has no column; this keeps its cell negative whatever is added later.
-                cell = np.where(codes < 0, -len(out), stride * codes) + (0 if cell is None else cell)
+                own: Ints = np.where(codes < 0, -len(out), stride * codes)
+                cell = own if cell is None else cell + own
             stride *= part_width(part, self._variables)
         if cell is None:
             out[:] = values

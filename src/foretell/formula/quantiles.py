@@ -15,7 +15,7 @@ from foretell.arrays import Floats
 from foretell.formula.passes import Learner, ask
 from foretell.formula.rows import Rows
 
-MAX_BINS = 2**16
+MAX_BINS = 2**16  # far more than the ranks wanted, so every pass narrows the bins
 
 type Keys = NDArray[np.int64]
 
@@ -35,12 +35,13 @@ class _Tally:
     def of(cls, keys: Keys, weights: Floats, dropped_bits: int = 0) -> _Tally:
         order = np.argsort(keys)
         keys, weights = keys[order], weights[order]
-        while len(keys):
-            starts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
-            if len(starts) <= MAX_BINS:
-                return cls(dropped_bits, keys[starts], np.add.reduceat(weights, starts))
-            keys, dropped_bits = keys >> 4, dropped_bits + 4
-        return cls(dropped_bits, keys, weights)
+        if len(keys) > MAX_BINS:
+            # Neighbours share a bin once every bit in which they differ is dropped.
+            differences = (keys[1:] ^ keys[:-1]).view(np.uint64)
+            more = int(np.partition(differences, -MAX_BINS)[-MAX_BINS]).bit_length()
+            keys, dropped_bits = keys >> more, dropped_bits + more
+        starts = np.flatnonzero(np.diff(keys, prepend=keys[:1] - 1))
+        return cls(dropped_bits, keys[starts], np.add.reduceat(weights, starts))
 
     def merge(self, other: _Tally) -> _Tally:
         bits = max(self.dropped_bits, other.dropped_bits)

@@ -29,8 +29,8 @@ def categorical_column(expression: Expression, head: Table) -> str | None:
 def refuse_doubtful_labels(table: Table, column: str, *, is_grouping: bool) -> None:
     """Grouping by a column says that it holds labels, so then only their spelling is in doubt."""
     found = table.column(column)
-    if (found.is_typed_by_hand or not is_grouping) and found.label_flaw:
-        raise table.error(column, found.label_flaw)
+    if flaw := found.label_flaw if is_grouping else found.category_flaw:
+        raise table.error(column, flaw)
 
 
 def learn_levels(keys: tuple[str, ...], *, strict: bool = True, is_grouping: bool = True) -> Learner[Levels]:

@@ -65,8 +65,18 @@ class Column:
 
     @property
     def label_flaw(self) -> Flaw | None:
-        """The first cell that makes it unsafe to take the values as categories unasked."""
+        """The first label that looks like another one, misspelled."""
         return None
+
+    @property
+    def category_flaw(self) -> Flaw | None:
+        """The first cell that makes it unsafe to take the values as categories unasked."""
+        return self.label_flaw
+
+    @property
+    def as_written(self) -> Column:
+        """The column before any text in it was taken for numbers or dates."""
+        return self
 
     @cached_property
     def _quantities(self) -> pl.Series | np.ndarray:
@@ -77,9 +87,10 @@ class Column:
         values = self._quantities
         if isinstance(values, np.ndarray):
             return values[index]
-        if isinstance(index, np.ndarray):
-            return values.gather(index).to_numpy()
-        return values[index].to_numpy()
+        if isinstance(index, np.ndarray) or index.step not in (None, 1):
+            return values[index].to_numpy()
+        start, stop, _ = index.indices(len(values))
+        return values.slice(start, max(stop - start, 0)).to_numpy()
 
     @cached_property
     def labels(self) -> Labels:

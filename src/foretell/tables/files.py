@@ -52,7 +52,7 @@ def _signature(path: Path) -> bytes:
 
 
 def _open_parquet(paths: list[Path], what: str, conventions: Conventions) -> Source:
-    query = pl.scan_parquet(paths, glob=False)
+    query = pl.scan_parquet(paths, glob=False, hive_partitioning=Path(what).is_dir())
     source = LazySource(query, conventions, what)
     is_large = 8 * source.height * len(source.columns) > LARGE_BYTES
     return source if is_large else open_polars(query.collect(), conventions)

@@ -1,23 +1,25 @@
-"""Find the table in a grid of text cells: skip titles and empty rows, name the columns, refuse a totals row."""
+"""Find the table in a grid of text cells: skip titles, empty rows and notes, and name the columns."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
-import numpy as np
 import polars as pl
 
 from foretell.errors import InputError
 from foretell.tables.column import Column
-from foretell.tables.names import unused
 from foretell.tables.numerals import Mark, evident_mark, parse_numerals
-from foretell.tables.reading import Conventions, choose_reading
-from foretell.tables.table import Table
+from foretell.tables.reading import INVISIBLE, Conventions, choose_reading
+from foretell.tables.table import Table, row_number
 from foretell.tables.text_column import TextColumn
+from foretell.tables.totals_row import refuse_bare_totals, refuse_labelled_totals
 
 LINE = "\0line"
 TOP_ROWS = 200
-_TOTAL = r"(?i)^\s*((grand|sub)[ -]?)?(totals?|sum|summe|gesamt)\s*(:|\(.*\))?\s*$"
+_MOST_NOTES = 10
+_NOT_A_VALUE = re.compile(r"[^\W\d]|^(19|20)[0-9]{2}$|^[#%]$")
 
 type Row = Sequence[str | None]
 
@@ -27,30 +29,32 @@ def _filled(row: Row) -> list[str]:
 
 
 def find_header(rows: Sequence[Row], what: str) -> int:
-    """Return the index of the first row that is about as full as the rows after it."""
+    """Return the index of the first row that is as full as most rows are, or that lacks only some of its names."""
     counts = [len(_filled(row)) for row in rows]
     if not any(counts):
         raise InputError(f"{what} is empty; give a table with a header row")
     filled = sorted(count for count in counts if count)
-    usual = filled[3 * len(filled) // 4]
-    # One name may be missing, above the row names that R and pandas write.
-    header = next(
-        at for at, count in enumerate(counts) if count >= max(usual - 1, min(usual, 2)) or _is_indexed(rows[at])
-    )
-    if counts[header] < usual and not _is_indexed(rows[header]):
-        fuller = next(at for at, count in enumerate(counts) if count >= usual)
-        if not any(character.isdigit() for cell in _filled(rows[fuller]) for character in cell[:1]):
-            return fuller
-    return header
+    full = next(at for at, count in enumerate(counts) if count >= filled[3 * len(filled) // 4])
+    above = [at for at in range(full) if counts[at]]
+    if not above or _is_all_names(rows, full):
+        return full
+    # The first full row is data, so the header has gaps: above row names, say, or above a column of remarks.
+    named = [at for at in above if _is_all_names(rows, at)]
+    return max(reversed(named), key=counts.__getitem__, default=full)
 
 
-def _is_indexed(row: Row) -> bool:
-    return len(row) > 1 and not _filled(row[:1]) and len(_filled(row)) == len(row) - 1
+def _is_all_names(rows: Sequence[Row], at: int) -> bool:
+    """Whether a row could be a header: its cells are words or years, and no later row repeats one."""
+    cells = [(column, cell.strip()) for column, cell in enumerate(rows[at]) if cell and cell.strip()]
+    later = {(column, cell.strip()) for row in rows[at + 1 : at + 20] for column, cell in enumerate(row) if cell}
+    return all(_NOT_A_VALUE.search(cell[1]) and cell not in later for cell in cells)
 
 
-def name_columns(header: Row) -> list[str]:
-    names = [" ".join((cell or "").split()) or f"column_{number}" for number, cell in enumerate(header, 1)]
-    return unused(names, ())
+def name_columns(header: Row, what: str) -> list[str]:
+    names = [" ".join((cell or "").strip(INVISIBLE).split()) or f"column_{at}" for at, cell in enumerate(header, 1)]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"the header of {what} has {repeated[0]!r} twice; give each column its own name, in one row")
+    return names
 
 
 def is_filled_row() -> pl.Expr:
@@ -78,67 +82,37 @@ def _evident_mark(cells: pl.Series) -> Mark | None:
 
 
 def table_from_grid(grid: pl.DataFrame, conventions: Conventions, what: str, separator: str = ",") -> Table:
-    """`grid` holds every cell as text, and each row's line number in the column LINE."""
-    at = find_header(grid.drop(LINE).head(TOP_ROWS).rows(), what)
-    body = grid.slice(at + 1).filter(is_filled_row())
-    lines, cells = body[LINE].to_numpy(), body.drop(LINE)
-    kept = [
-        (cell, column) for cell, column in zip(grid.drop(LINE).row(at), cells, strict=True) if _is_used(cell, column)
+    """`grid` holds the header and the rows below it as text, and their line numbers in the column LINE."""
+    # In a file of one column, a cell that was left empty on purpose is all there is to its row.
+    body = _without_notes(grid.filter(is_filled_row())).slice(1) if grid.width > 2 else grid.slice(1)
+    header = grid.drop(LINE).row(0)
+    used = [
+        column.alias(name)
+        for cell, name, column in zip(header, name_columns(header, what), body.drop(LINE), strict=True)
+        if _filled([cell]) or column.str.contains(r"\S").any()
     ]
-    header = [cell for cell, _ in kept]
-    frame = pl.DataFrame(dict(zip(name_columns(header), (column for _, column in kept), strict=True)))
-    judge = partial(choose_reading, conventions=file_conventions(conventions, frame.head(10_000), separator))
+    frame, lines = pl.DataFrame(used), body[LINE]
+    conventions = file_conventions(conventions, frame.head(10_000), separator)
 
     def load(name: str) -> Column:
-        return TextColumn(frame[name], judge(frame[name]))
+        return TextColumn(frame[name], choose_reading(frame[name], conventions))
 
     def place(position: int) -> str:
-        return f"row {position + 1} (line {lines[position]} of {what})"
+        return f"{row_number(position)} (line {lines[position]} of {what})"
 
-    refuse_repeated_names(header, what)
     table = Table(frame.columns, frame.height, load, place)
     refuse_labelled_totals(frame, place)
-    _refuse_bare_totals(table, frame)
+    refuse_bare_totals(table, frame)
     return table
 
 
-def _is_used(name: str | None, column: pl.Series) -> bool:
-    return bool(_filled([name])) or bool(column.str.contains(r"\S").any())
-
-
-def refuse_repeated_names(header: Row, what: str) -> None:
-    names = _filled(header)
-    if len(set(names)) < len(names):
-        repeated = next(name for at, name in enumerate(names) if name in names[:at])
-        raise InputError(
-            f"the header of {what} has {repeated!r} twice; give each column its own name in one header row"
-        )
-
-
-def _totals_error(place: str, evidence: str) -> InputError:
-    return InputError(f"{place} looks like a totals row, not an observation: {evidence}; delete the row")
-
-
-def refuse_labelled_totals(frame: pl.DataFrame, place: Callable[[int], str]) -> None:
-    """A label such as Total marks a totals row if it is the only one of its kind and among the last rows."""
-    tail = frame.tail(3)
-    is_total = pl.Series([cell for row in tail.rows() for cell in row], dtype=pl.String).str.contains(_TOTAL)
-    for row, column in (divmod(at, frame.width) for at in is_total.arg_true()):
-        cells, label = frame.to_series(column), tail[row, column]
-        if frame.height > 2 and ((cells == label).sum() == 1 or None in tail.row(row)):
-            raise _totals_error(place(frame.height - tail.height + row), f"column {cells.name!r} says {label!r}")
-
-
-def _refuse_bare_totals(table: Table, frame: pl.DataFrame) -> None:
-    """A last row with an empty cell is one too if each of its numbers is the sum of those above."""
-    last = frame.row(-1, named=True) if frame.height > 4 else {}
-    names = [name for name, cell in last.items() if _filled([cell])]
-    if 0 < len(names) < len(last) and all(_ends_in_its_sum(table.column(name)) for name in names):
-        raise _totals_error(table.place(len(table) - 1), f"its {names[0]!r} is the sum of the rows above")
-
-
-def _ends_in_its_sum(column: Column) -> bool:
-    if not column.is_numeric or column.number_flaw:
-        return False
-    values = np.nan_to_num(column.numbers(slice(None)).astype(float), posinf=0, neginf=0)
-    return bool(np.count_nonzero(values[:-1]) > 2 and values[-1] and np.isclose(values[:-1].sum(), values[-1], atol=0))
+def _without_notes(grid: pl.DataFrame) -> pl.DataFrame:
+    """Drop the last rows if they are prose in the first column alone, set off from the table by an empty row."""
+    tail = grid.tail(_MOST_NOTES + 1)
+    lines, rows, count = tail[LINE].to_list(), tail.drop(LINE).rows(), 0
+    for at in range(len(rows) - 1, 0, -1):
+        if _filled(rows[at][1:]) or not re.search(r"[^\W\d].* \S", rows[at][0] or ""):
+            break
+        if lines[at] > lines[at - 1] + 1:
+            count = len(rows) - at
+    return grid.head(grid.height - count)

@@ -16,7 +16,7 @@ from foretell.tables.progress import with_progress
 from foretell.tables.reading import Conventions, Reading, choose_reading
 from foretell.tables.table import Table, row_number
 
-SAMPLE_CELLS = 20_000
+_SAMPLE_CELLS = 20_000
 BATCH_CELLS = 2_000_000
 
 
@@ -62,7 +62,7 @@ class LazySource(Source):
     def _reading(self, name: str) -> Reading:
         """Judge a text column once, so that every batch reads it alike."""
         if name not in self._readings:
-            sample = self._run(self._query.select(pl.nth(self.columns.index(name))).drop_nulls().head(SAMPLE_CELLS))
+            sample = self._run(self._query.select(pl.nth(self.columns.index(name))).drop_nulls().head(_SAMPLE_CELLS))
             self._readings[name] = choose_reading(sample.to_series(), self._conventions)
         return self._readings[name]
 

@@ -1,12 +1,13 @@
 """Find a column by name, forgiving letter case and stray spaces."""
 
 from collections.abc import Iterable, Sequence
+from unicodedata import normalize
 
 from foretell.errors import InputError
 
 
 def folded(name: str) -> str:
-    return " ".join(name.split()).casefold()
+    return " ".join(normalize("NFKC", name).split()).casefold()
 
 
 def listing(items: Sequence[object], most: int = 12) -> str:

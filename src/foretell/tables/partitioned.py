@@ -1,14 +1,16 @@
 """A Dask DataFrame. Each partition is reduced where it lives, and only the results travel."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
+from operator import methodcaller
 from typing import Any
 
 import polars as pl
 
+from foretell.errors import InputError
 from foretell.tables.base import HEAD_ROWS, Extension, Frames, Source, added_columns
 from foretell.tables.convert import from_pandas
-from foretell.tables.lazy import SAMPLE_CELLS
 from foretell.tables.memory import attach_to_pandas, pandas_table
 from foretell.tables.names import find_all
 from foretell.tables.progress import with_progress
@@ -17,6 +19,7 @@ from foretell.tables.table import Table, row_number
 
 # Results wait in the client's memory, so only this many partitions are asked for at once.
 _PARTITIONS_AT_ONCE = 256
+_SAMPLE_CELLS = 1_000
 
 
 def _table(frame: Any, readings: dict[str, Reading], number: int | None = None) -> Table:
@@ -55,8 +58,9 @@ class DaskSource(Source):
         frame = self._frame[[self._labels[name] for name in names]]
         for name, dtype in zip(names, frame.dtypes, strict=True):
             if name not in self._known and dtype.kind in "OU" and dtype.name != "category":
-                sample = frame[self._labels[name]].dropna().reduction(_first_cells, meta=(name, dtype)).compute()
-                from_pandas(sample, name, partial(self._judge, name))
+                sample = _leading(frame[self._labels[name]].dropna(), _SAMPLE_CELLS)
+                with suppress(InputError):  # A column of an unusable type is refused only if it is used.
+                    from_pandas(sample, name, partial(self._judge, name))
         return frame, dict(self._known)
 
     def _judge(self, name: str, cells: pl.Series) -> Reading:
@@ -68,7 +72,7 @@ class DaskSource(Source):
 
     def head(self, columns: Iterable[str]) -> Table:
         frame, readings = self._select(columns)
-        return _table(frame.map_partitions(_first_rows).partitions[0].compute(), readings, 0)
+        return _table(_leading(frame, HEAD_ROWS), readings)
 
     def map[T](self, function: Callable[[Table], T], columns: Iterable[str]) -> Iterator[T]:
         import dask
@@ -87,9 +91,9 @@ class DaskSource(Source):
         return frame.map_partitions(_extend, partial(added_columns, function, names), readings, meta=meta)
 
 
-def _first_cells(series: Any) -> Any:
-    return series.head(SAMPLE_CELLS)
-
-
-def _first_rows(frame: Any) -> Any:
-    return frame.head(HEAD_ROWS)
+def _leading(frame: Any, count: int) -> Any:
+    """Return the first `count` rows, from as few partitions as hold them."""
+    heads, partitions = frame.map_partitions(methodcaller("head", count)), 1
+    while len(rows := heads.partitions[:partitions].compute()) < count and partitions < frame.npartitions:
+        partitions *= 8
+    return rows.head(count)

@@ -4,49 +4,25 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
 from foretell.tables.dates import DATE_LIKE, parse_dates
-from foretell.tables.numerals import IDENTIFIER, Mark, evident_mark, parse_numerals, parse_plain
+from foretell.tables.numerals import CURRENCY, IDENTIFIER, Mark, evident_mark, parse_numerals, parse_plain
 
+INVISIBLE = " \t\n\r\u00a0\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
 YES = frozenset({"yes", "y", "true", "t"})
 NO = frozenset({"no", "n", "false", "f"})
 
 _MISSING = [
-    "",
-    "NA",
-    "na",
-    "N/A",
-    "n/a",
-    "N/a",
-    "N.A.",
-    "n.a.",
-    "#N/A",
-    "#NA",
-    "<NA>",
-    "NaN",
-    "nan",
-    "NAN",
-    "NULL",
-    "null",
+    *("", "NA", "na", "N/A", "n/a", "N/a", "N.A.", "n.a.", "#N/A", "#NA", "<NA>"),
+    *("NaN", "nan", "NAN", "NULL", "null", "\\N"),
 ]
 # These could be the names of categories, so they mean "missing" only among numbers, dates or yes and no.
-_PLACEHOLDERS = [
-    *map(str.lower, _MISSING),
-    "none",
-    "nil",
-    "missing",
-    "nat",
-    "(blank)",
-    r"\n",
-    ".",
-    "?",
-    "-",
-    "--",
-    "–",
-    "—",
-]
-_MOST_TEXT_CODES = 30
+_PLACEHOLDERS = [*map(str.lower, _MISSING), "none", "missing", "nat", "(blank)", ".", "?", "-", "--", "–", "—"]
+_NUMBER_OR_DATE = rf"^[^A-Za-z]*[0-9]|^\s*({CURRENCY})|{DATE_LIKE}"
+_WIDE, _NARROW = list("０１２３４５６７８９．，＋－−"), list("0123456789.,+--")
+_SAMPLE_CELLS = 1_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,26 +50,45 @@ class Reading:
 
 
 def clean(cells: pl.Series, reading: Reading) -> pl.Series:
-    """Strip stray spaces and turn the spellings of "missing" into null."""
-    if reading.kind not in ("code", "text"):
-        cells = cells.str.strip_chars()
-        return cells.set(cells.str.to_lowercase().is_in(_PLACEHOLDERS).fill_null(False), None)
-    if reading.from_file:
-        cells = cells.str.strip_chars()
-    is_missing = cells.is_in(_MISSING) if reading.from_file else cells == ""
+    """Strip stray spaces and turn the spellings of "missing" into null. Labels in a frame are left as they are."""
+    is_label = reading.kind in ("code", "text")
+    if is_label and not reading.from_file:
+        is_missing = cells == ""
+    else:
+        cells = cells.str.strip_chars(INVISIBLE)
+        if cells.str.len_bytes().sum() > cells.str.len_chars().sum():
+            cells = cells.str.normalize("NFC") if is_label else cells.str.replace_many(_WIDE, _NARROW)
+        is_missing = cells.is_in(_MISSING) if is_label else cells.str.to_lowercase().is_in(_PLACEHOLDERS)
     return cells.set(is_missing.fill_null(False), None) if is_missing.any() else cells
+
+
+def plain_spelling(labels: pl.Series) -> pl.Series:
+    """Take out the differences between labels that are likelier slips than distinctions."""
+    return labels.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars_end(".")
 
 
 def choose_reading(cells: pl.Series, conventions: Conventions) -> Reading:
     """Judge a column by the majority of its cells, so that one bad cell cannot change its kind."""
+    if len(cells) > 2 * _SAMPLE_CELLS and len(present := cells.drop_nulls()) > 2 * _SAMPLE_CELLS:
+        sample = present.gather(np.linspace(0, len(present) - 1, _SAMPLE_CELLS).astype(int))
+        reading = _judge(sample, conventions)
+        is_plain = reading.kind == "number" and reading.decimal == "." and not parse_plain(present).has_nulls()
+        if reading.kind == "code" or (is_plain and not present.str.contains(IDENTIFIER).any()):
+            return reading
+        if reading.kind == "text" and 2 * clean(sample, Reading("number")).count() > len(sample):
+            return reading
+    return _judge(cells, conventions)
+
+
+def _judge(cells: pl.Series, conventions: Conventions) -> Reading:
     from_file = conventions.from_file
-    if not from_file and not cells.str.contains("[0-9]").any():
+    if not from_file and not cells.str.contains(_NUMBER_OR_DATE).any():
         return Reading("text")
     filled = clean(cells, Reading("number")).drop_nulls()
     text = Reading("text", from_file, conventions.decimal or ".", conventions.day_first)
     if filled.is_empty():
         return text
-    if 2 * filled.str.contains("[0-9]").sum() < len(filled):
+    if 2 * filled.str.contains(_NUMBER_OR_DATE).sum() < len(filled):
         return (_read_answers(filled, cells) if from_file else None) or text
     return _read_numbers(filled, cells, conventions) or _read_dates(filled, conventions) or text
 
@@ -138,8 +133,3 @@ def _read_dates(filled: pl.Series, conventions: Conventions) -> Reading | None:
     return Reading(
         "date", conventions.from_file, ".", evident if conventions.day_first is None else conventions.day_first
     )
-
-
-def looks_like_quantities(cells: pl.Series) -> bool:
-    """Whether whole numbers stored as text are too varied to pass for the codes of categories."""
-    return cells.n_unique() > _MOST_TEXT_CODES and not cells.str.contains(IDENTIFIER).any()

@@ -94,4 +94,7 @@ class _LazyStack(Source):
             yield from source.map(function, names)
 
     def with_columns(self, function: Extension, names: Sequence[str]) -> Any:
-        return MemorySource(self.collect()).with_columns(function, names)
+        if any(source.frames != Source.frames for source in self._sources):
+            return MemorySource(self.collect()).with_columns(function, names)
+        parts = [source.with_columns(function, names).lazy() for source in self._sources]
+        return pl.concat(parts, how="diagonal_relaxed", parallel=False)

@@ -8,9 +8,10 @@ import polars as pl
 from foretell.arrays import Ints
 from foretell.tables.column import Column, Flaw, as_quantities
 from foretell.tables.dates import parse_dates
-from foretell.tables.numerals import currencies, parse_numerals
-from foretell.tables.reading import Reading, clean, looks_like_quantities
+from foretell.tables.numerals import currencies, parse_numerals, parse_plain
+from foretell.tables.reading import Reading, clean, plain_spelling
 
+_MOST_CODES = 30
 _AS_CATEGORIES = "write C(…) around the name if the values are categories"
 
 
@@ -22,7 +23,16 @@ class TextColumn(Column):
 
     @cached_property
     def _cells(self) -> pl.Series:
-        return clean(self.raw, self.reading)
+        return self.raw if self._plain is not None else clean(self.raw, self.reading)
+
+    @cached_property
+    def _plain(self) -> pl.Series | None:
+        """The numbers, if a program wrote them all. Most are, and need neither cleaning nor checking."""
+        if self.reading.kind != "number" or self.reading.decimal != ".":
+            return None
+        numbers = parse_plain(self.raw)
+        is_plain = numbers.count() == self.raw.count() and not (numbers.dtype.is_float() and numbers.is_nan().any())
+        return numbers if is_plain else None
 
     @cached_property
     def _parsed(self) -> pl.Series:
@@ -32,7 +42,7 @@ class TextColumn(Column):
             case "boolean":
                 words = self._cells.str.to_lowercase()
                 return (words == "true").set(~words.is_in(["true", "false"]).fill_null(False), None)
-        return parse_numerals(self._cells, self.reading.decimal or ".")
+        return parse_numerals(self._cells, self.reading.decimal or ".") if self._plain is None else self._plain
 
     @cached_property
     def series(self) -> pl.Series:
@@ -69,6 +79,8 @@ class TextColumn(Column):
 
     @cached_property
     def number_flaw(self) -> Flaw | None:
+        if self._plain is not None:
+            return None
         if self._parsed.null_count() > self._cells.null_count():
             # Where labels are asked to be numbers, a placeholder is a missing number after all.
             is_filled = clean(self.raw, Reading("number")).is_not_null()
@@ -76,7 +88,7 @@ class TextColumn(Column):
             cure = f"fix or empty the cell, or {_AS_CATEGORIES}" if self.is_numeric else "this column must hold numbers"
             if flaw := self._first(self._parsed.is_null() & is_filled, f", which is not {noun}; {cure}"):
                 return flaw
-        return self._open_order() if self.is_date else self._open_decimal() or self._second_currency()
+        return self._open_order() if self.is_date else self._open_decimal() or self._second_unit()
 
     def _open_order(self) -> Flaw | None:
         if self.reading.day_first is not None:
@@ -97,29 +109,43 @@ class TextColumn(Column):
             "or give the decimal mark with --decimal (in Python, open_table(..., decimal=','))",
         )
 
-    def _second_currency(self) -> Flaw | None:
-        signs = currencies(self._cells)
-        if signs.null_count() == len(signs):
+    def _second_unit(self) -> Flaw | None:
+        signs, is_percent = currencies(self._cells), self._cells.str.ends_with("%")
+        if signs.count():
+            return self._first(signs != signs.drop_nulls()[0], ", in another currency than the rows above; convert it")
+        if not is_percent.any():
             return None
-        return self._first(signs != signs.drop_nulls()[0], ", in another currency than the rows above; convert it")
+        return self._first(~is_percent & (self._parsed != 0), ", but others end in %; write them alike")
+
+    @cached_property
+    def category_flaw(self) -> Flaw | None:
+        if self.reading.kind != "code" or len(self.labels.distinct) <= _MOST_CODES:
+            return self.label_flaw
+        cure = "write I(…) around the name if they are quantities, or C(…) if they are categories"
+        return self._first(self._cells.is_not_null(), f", and many other numbers stored as text; {cure}")
+
+    @cached_property
+    def as_written(self) -> Column:
+        return TextColumn(self.raw, Reading("text", self.reading.from_file)) if self.is_numeric else self
 
     @cached_property
     def label_flaw(self) -> Flaw | None:
-        if self.reading.kind == "code" and not self.reading.from_file and looks_like_quantities(self._cells):
-            complaint = f", and many other numbers stored as text; convert the column to numbers, or {_AS_CATEGORIES}"
-            return self._first(self._cells.is_not_null(), complaint)
-        return self._second_spelling() if self.reading.from_file and self.reading.kind == "text" else None
-
-    def _second_spelling(self) -> Flaw | None:
+        if not self.reading.from_file or self.series.dtype not in (pl.String, pl.Float64):
+            return None
         spellings = self._cells.drop_nulls().unique(maintain_order=True)
-        folded = spellings.str.to_lowercase().str.replace_all(r"\s+", " ")
+        if self.series.dtype == pl.String:
+            folded = plain_spelling(spellings)
+        else:
+            # 3 and 3.0 are one label, but plot 1.10 need not be plot 1.1.
+            numbers = parse_numerals(spellings, self.reading.decimal or ".")
+            spellings, folded = (values.filter(numbers % 1 != 0) for values in (spellings, numbers))
         if not len(repeats := (~folded.is_first_distinct()).arg_true()):
             return None
         earlier = spellings.filter(folded == folded[repeats[0]])[0]
         return self._first(
             self._cells == spellings[repeats[0]],
             f" beside {earlier!r} above it; spell them alike, or if they differ on purpose, "
-            "write C(…) around a predictor's name or pass the table as a data frame or Parquet",
+            "pass the table as a data frame with text in this column, or for a predictor write C(…) around its name",
         )
 
     def take(self, index: Ints) -> Column:

@@ -27,7 +27,8 @@ def write_table(table: Any, path: Place) -> None:
     """Write in the format that the suffix names, or CSV to standard output for "-". A lazy frame is streamed."""
     frame = _as_polars(table)
     if path == "-":
-        _write_text(frame, sys.stdout, ",")
+        sys.stdout.flush()
+        _write_text(frame, sys.stdout.buffer, ",")
         return
     write = _writer(path)
     with replacing(path) as scratch:
@@ -105,18 +106,20 @@ def _defused(cells: pl.Series) -> pl.Series:
     return cells.zip_with(~would_run.fill_null(False), "'" + cells) if would_run.any() else cells
 
 
-def _write_text(frame: Frame, file: IO[str], separator: str) -> None:
+def _write_text(frame: Frame, file: IO[bytes], separator: str) -> None:
     header = _defused(pl.Series(frame.collect_schema().names(), dtype=pl.String))
-    lines = pl.DataFrame([header.to_list()], orient="row").write_csv(include_header=False, separator=separator)
+    write = partial(pl.DataFrame.write_csv, include_header=False, separator=separator, datetime_format="%F %T%.f")
+    # The header waits for the first batch, so that a refusal there leaves nothing in a pipe.
+    waiting = write(pl.DataFrame([header.to_list()], orient="row"))
     for batch in _batches(frame):
-        cells = pl.DataFrame([_defused(_flat(series)) for series in batch])
-        file.write(lines + cells.write_csv(include_header=False, separator=separator, datetime_format="%F %T%.f"))
-        lines = ""
-    file.write(lines)
+        file.write(f"{waiting}{write(pl.DataFrame([_defused(_flat(series)) for series in batch]))}".encode())
+        waiting = ""
+    file.write(f"{waiting}".encode())
+    file.flush()
 
 
 def _write_delimited(frame: Frame, path: Path, separator: str) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
+    with path.open("wb") as file:
         _write_text(frame, file, separator)
 
 
