@@ -133,3 +133,23 @@ def test_progress_shows_only_on_a_terminal(monkeypatch, is_terminal):
     monkeypatch.setenv("TERM", "xterm")
     assert list(progress.with_progress(["ab", "c", "de"], "[big].csv")) == ["ab", "c", "de"]
     assert ("Reading [big].csv: 5 rows" in stream.getvalue()) == is_terminal
+
+
+def test_spellings_are_compared_across_batches(tmp_path):
+    (path := tmp_path / "big.csv").write_text(
+        "y,ok,side\n" + "1,Yes,North\n2,No,South\n" * 15_000 + "3,yes,north\n" * 900
+    )
+    assert learn_design("y ~ 0 + ok", path).names == ("ok[No]", "ok[Yes]")
+    with pytest.raises(InputError, match=r"'north' in row 30001 of big.csv beside 'North'"):
+        learn_design("y ~ side", path)
+
+
+def test_a_worker_may_stop_during_a_pass(client, frame, tmp_path):
+    def count_or_stop(table):
+        if len(table) == 1 and not (tmp_path / "stopped").exists():
+            (tmp_path / "stopped").touch()
+            os._exit(1)
+        return len(table)
+
+    assert list(open_table(on_dask(frame)).map(count_or_stop, ["x"])) == [0, 200, 0, 299, 1]
+    assert (tmp_path / "stopped").exists()

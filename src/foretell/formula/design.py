@@ -79,6 +79,12 @@ class Design:
         return None if self.by_known is None else self.by_known.labels
 
     @property
+    def groupings(self) -> list[tuple[tuple[str, ...], Levels]]:
+        """The columns and the known labels of each grouping factor, and then of `by`."""
+        by = [] if self.by is None or self.by_known is None else [((self.by,), self.by_known)]
+        return [*((factor.keys, factor.known) for factor in self.factors), *by]
+
+    @property
     def columns(self) -> tuple[str, ...]:
         """Every column that training needs."""
         return self.screen.columns
@@ -127,9 +133,10 @@ class Design:
 
     def extended(self, source: Source) -> Design:
         """Return this design with the groups that are new in `source` appended to the known ones."""
-        by_labels, *labels = learn_new_levels(self, source)
-        factors = (replace(f, known=f.known.extended(new)) for f, new in zip(self.factors, labels, strict=True))
-        by_known = None if self.by_known is None else self.by_known.extended(by_labels)
+        new = learn_new_levels(self, source)
+        known = [levels.extended(new[keys].labels) for keys, levels in self.groupings]
+        factors = (replace(factor, known=levels) for factor, levels in zip(self.factors, known, strict=False))
+        by_known = None if self.by_known is None else known[-1]
         return replace(self, by_known=by_known, factors=tuple(factors))
 
 

@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from operator import or_
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from foretell.errors import InputError
 from foretell.formula import survey
 from foretell.formula.bases import Basis
@@ -15,13 +13,14 @@ from foretell.formula.centring import centre_pieces
 from foretell.formula.coding import code_terms
 from foretell.formula.expressions import Expression, Name, columns_of
 from foretell.formula.grouping import by_factor, learn_factor
+from foretell.formula.levels import Levels
 from foretell.formula.matching import encode_variables, refuse_unseen_categories
-from foretell.formula.outcome import is_labelled, learn_outcome
+from foretell.formula.outcome import Outcome, is_labelled, learn_outcome
 from foretell.formula.parser import Formula, parse
 from foretell.formula.passes import Learner, ask, learn_together
 from foretell.formula.rows import Rows
 from foretell.formula.screening import Screen
-from foretell.formula.variables import Numeric, Variable
+from foretell.formula.variables import Variable
 from foretell.tables.base import HEAD_ROWS, Source
 from foretell.tables.names import find_all
 from foretell.tables.table import Table
@@ -29,13 +28,16 @@ from foretell.tables.table import Table
 if TYPE_CHECKING:
     from foretell.formula.design import Design
 
+type Keys = tuple[str, ...]
+type Powers = Mapping[str, tuple[str, int]]
+
 
 @dataclass(frozen=True, slots=True)
 class Roles:
-    trials: str | None
-    exposure: str | None
-    freq_weights: str | None
-    by: str | None
+    trials: str | None = None
+    exposure: str | None = None
+    freq_weights: str | None = None
+    by: str | None = None
 
     def __post_init__(self) -> None:
         for role in self.__slots__:
@@ -70,91 +72,89 @@ def _used_variables(formula: Formula) -> dict[str, Expression]:
     return used
 
 
-def _screen(
-    formula: Formula, numeric: Mapping[str, Expression], labelled: list[str], roles: Roles, head: Table
-) -> Screen:
+def _screen(formula: Formula, labelled: Mapping[str, str], roles: Roles, head: Table) -> Screen:
+    numeric = [expression for name, expression in _used_variables(formula).items() if name not in labelled]
     outcome, is_text = columns_of(formula.outcome), is_labelled(formula.outcome, head)
     counts = () if is_text else outcome
     sizes = replace(roles, by=None).columns
-    numbers = tuple(dict.fromkeys((*counts, *columns_of(*numeric.values(), *formula.offsets), *sizes)))
-    labels = dict.fromkeys((*(outcome if is_text else ()), *labelled, *_keys(formula), *filter(None, [roles.by])))
+    numbers = tuple(dict.fromkeys((*counts, *columns_of(*numeric, *formula.offsets), *sizes)))
+    labels = dict.fromkeys(
+        (*(outcome if is_text else ()), *labelled.values(), *_keys(formula), *filter(None, [roles.by]))
+    )
     dates = tuple(name for name in numbers if head.column(name).is_date)
     return Screen(numbers, tuple(labels), dates, roles.trials, roles.exposure, roles.freq_weights, counts)
 
 
-def _numeric_learners(
-    formula: Formula, numeric: Mapping[str, Expression], head: Rows, bases: dict[str, Basis]
-) -> tuple[dict[str, Learner[Variable]], dict[str, tuple[str, int]]]:
-    powers = survey.find_powers(formula, numeric)
+def _variable_learners(
+    formula: Formula, labelled: Mapping[str, str], powers: Powers, head: Rows, bases: dict[str, Basis]
+) -> dict[str, Learner[Variable]]:
     exact = {name for term in formula.terms if len(term) > 1 for name in term} | {root for root, _ in powers.values()}
-    learners: dict[str, Learner[Variable]] = {
-        name: survey.learn_numeric(name, expression, head, bases, is_exact=name in exact)
-        for name, expression in numeric.items()
+    return {
+        name: survey.learn_categorical(expression, labelled[name])
+        if name in labelled
+        else survey.learn_numeric(name, expression, head, bases, is_exact=name in exact)
+        for name, expression in _used_variables(formula).items()
         if name not in powers
     }
-    return learners, powers
+
+
+def _learn_sides(
+    formula: Formula, labelled: Mapping[str, str], groupings: list[Keys], source: Source, screen: Screen, first: Table
+) -> tuple[Outcome, dict[str, Variable], dict[str, Basis], dict[Keys, Levels]]:
+    """Learn the outcome, the variables, their bases and the groups' labels, all in the same passes."""
+    bases: dict[str, Basis] = {}
+    head, _ = screen.usable(Rows(first, slice(0, HEAD_ROWS), bases))
+    powers = survey.find_powers(
+        formula, {name: e for name, e in _used_variables(formula).items() if name not in labelled}
+    )
+    of_variables = _variable_learners(formula, labelled, powers, head, bases)
+    learners: dict[object, Learner[Any]] = {Outcome: learn_outcome(formula.outcome, head, bases)}
+    learners.update(of_variables.items())
+    learners.update((keys, survey.learn_levels(keys)) for keys in groupings)
+    learners.update((offset, learn_bases(offset, bases)) for offset in formula.offsets)
+    if not len(head):
+        learners[Screen] = ask(lambda *_: True, or_)  # Only a pass can tell whether any row is usable.
+    found = learn_together(learners, source, screen, bases)
+    variables = {name: found[name] for name in of_variables}
+    for name, (root, power) in powers.items():
+        variables[name] = replace(variables[root], expression=formula.variables[name], power=power)
+    return found[Outcome], variables, bases, {keys: found[keys] for keys in groupings}
 
 
 def learn_fields(text: str, source: Source, roles: Roles, *, with_by_levels: bool = True) -> dict[str, Any]:
     """Return the fields of a Design."""
     formula = _bind(text, source, roles)
-    used = _used_variables(formula)
+    used, groups = _used_variables(formula), by_factor(formula.groups)
     predictors = tuple(dict.fromkeys((*columns_of(*used.values(), *formula.offsets), *_keys(formula))))
     first = source.head((*columns_of(formula.outcome), *predictors, *roles.columns))
     labelled = {name: column for name, item in used.items() if (column := survey.categorical_column(item, first))}
-    numeric = {name: expression for name, expression in used.items() if name not in labelled}
-    screen = _screen(formula, numeric, list(labelled.values()), roles, first)
+    screen = _screen(formula, labelled, roles, first)
     screen.check_columns(first)
-    bases: dict[str, Basis] = {}
-    head, _ = screen.usable(Rows(first, slice(0, HEAD_ROWS), bases))
-
-    learners, powers = _numeric_learners(formula, numeric, head, bases)
-    learners |= {name: survey.learn_categorical(used[name], column) for name, column in labelled.items()}
-    groups = by_factor(formula.groups)
-    by_keys = [(roles.by,)] if roles.by is not None and with_by_levels else []
-    found = iter(
-        learn_together(
-            [
-                learn_outcome(formula.outcome, head, bases),
-                *learners.values(),
-                *map(survey.learn_levels, [*groups, *by_keys]),
-                *(learn_bases(offset, bases) for offset in formula.offsets),
-                *([] if len(head) else [ask(lambda *_: True, or_)]),  # only a pass can tell if any row is usable
-            ],
-            source,
-            screen,
-            bases,
-        )
-    )
-    response, variables = next(found), {name: next(found) for name in learners}
-    for name, (root, power) in powers.items():
-        variables[name] = Numeric(used[name], variables[root].centre, variables[root].sd, root, power)
+    by = [(roles.by,)] if roles.by is not None and with_by_levels else []
+    response, variables, bases, levels = _learn_sides(formula, labelled, [*groups, *by], source, screen, first)
     pieces = centre_pieces(code_terms(formula.terms, variables), variables)
-    factor_learners = [learn_factor(terms, next(found), variables) for terms in groups.values()]
+    factors = {keys: learn_factor(terms, levels[keys], variables) for keys, terms in groups.items()}
     return {
         "text": text,
         "response": response,
         "predictors": predictors,
         "by": roles.by,
-        "by_known": next(found) if by_keys else None,
+        "by_known": levels[by[0]] if by else None,
         "screen": screen,
         "variables": variables,
         "bases": bases,
         "pieces": pieces,
         "offsets": formula.offsets,
-        "factors": tuple(learn_together(factor_learners, source, screen, bases)),
+        "factors": tuple(learn_together(factors, source, screen, bases).values()),
     }
 
 
-def learn_new_levels(design: Design, source: Source) -> list[np.ndarray]:
-    """Return the labels in `source` for `by` and then for each grouping factor. Refuse a new fixed category."""
+def learn_new_levels(design: Design, source: Source) -> dict[Keys, Levels]:
+    """Return the labels in `source` for `by` and for each grouping factor. Refuse a new fixed category."""
 
     def check_categories(rows: Rows, _: object) -> bool:
         refuse_unseen_categories(replace(rows, codes=encode_variables(rows.table, design.variables)), design.variables)
         return True
 
-    keys: list[tuple[str, ...]] = [(design.by,)] if design.by is not None else []
-    keys += [factor.keys for factor in design.factors]
-    learners: list[Learner[Any]] = [ask(check_categories, or_), *map(survey.learn_levels, keys)]
-    labels = [levels.labels for levels in learn_together(learners, source, design.screen, design.bases)[1:]]
-    return labels if design.by is not None else [np.empty(0), *labels]
+    learners: dict[Keys, Learner[Any]] = {keys: survey.learn_levels(keys) for keys, _ in design.groupings}
+    return learn_together(learners | {(): ask(check_categories, or_)}, source, design.screen, design.bases)

@@ -1,6 +1,6 @@
 """Learn from a source in bounded memory. Learners ask questions, and one pass answers a question from each."""
 
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -31,12 +31,12 @@ def ask[S](summarise: Callable[[Rows, Floats], S], merge: Callable[[S, S], S]) -
     return (yield Question(summarise, merge))
 
 
-def learn_together(
-    learners: Sequence[Learner[Any]], source: Source, screen: Screen, bases: Mapping[str, Basis]
-) -> list[Any]:
+def learn_together[K](
+    learners: Mapping[K, Learner[Any]], source: Source, screen: Screen, bases: Mapping[str, Basis]
+) -> dict[K, Any]:
     """Run the learners in step, and return what each found. They may add to `bases` between passes."""
-    results: list[Any] = [None] * len(learners)
-    answers: dict[int, Any] = dict.fromkeys(range(len(learners)))
+    results: dict[K, Any] = dict.fromkeys(learners)
+    answers = dict(results)
     while True:
         questions = {}
         for at, answer in answers.items():

@@ -1,8 +1,10 @@
 """Learn each variable on the right side: its levels, or its basis and centre."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from foretell.formula.bases import Basis
 from foretell.formula.basis_learning import learn_bases, values_of
@@ -14,7 +16,9 @@ from foretell.formula.passes import Learner, ask
 from foretell.formula.rows import Rows
 from foretell.formula.terms import MAX_ORDER
 from foretell.formula.variables import Categorical, Numeric
+from foretell.tables.reading import plain_spelling
 from foretell.tables.table import Table
+from foretell.tables.text_column import first_repeat, respelling_complaint
 
 
 def categorical_column(expression: Expression, head: Table) -> str | None:
@@ -33,16 +37,39 @@ def refuse_doubtful_labels(table: Table, column: str, *, is_grouping: bool) -> N
         raise table.error(column, flaw)
 
 
+class _Seen(NamedTuple):
+    levels: Levels
+    is_typed_by_hand: bool
+    batches: int = 1
+
+    def merge(self, other: _Seen) -> _Seen:
+        return _Seen(
+            self.levels.union(other.levels), self.is_typed_by_hand and other.is_typed_by_hand, self.batches + 1
+        )
+
+
 def learn_levels(keys: tuple[str, ...], *, strict: bool = True, is_grouping: bool = True) -> Learner[Levels]:
-    def present(rows: Rows, _: object) -> Levels:
+    def present(rows: Rows, _: object) -> _Seen:
         for key in keys if strict else ():
             refuse_doubtful_labels(rows.table, key, is_grouping=is_grouping)
         labels = labels_of(rows.table, keys)
-        if len(rows) == len(rows.table):
-            return Levels(labels.distinct)
-        return Levels(labels.distinct[np.bincount(labels.codes[rows.index], minlength=len(labels.distinct)) > 0])
+        occurs = slice(None) if len(rows) == len(rows.table) else np.flatnonzero(np.bincount(labels.codes[rows.index]))
+        return _Seen(Levels(labels.distinct[occurs]), rows.table.column(keys[0]).is_typed_by_hand)
 
-    return ask(present, Levels.union)
+    seen = yield from ask(present, _Seen.merge)
+    if strict and seen.is_typed_by_hand and seen.batches > 1 and len(keys) == 1 and seen.levels.labels.dtype == object:
+        yield from _refuse_spellings_in_different_batches(keys[0], pl.Series(seen.levels.labels.tolist()))
+    return seen.levels
+
+
+def _refuse_spellings_in_different_batches(column: str, labels: pl.Series) -> Learner[None]:
+    def find_row(rows: Rows, _: object) -> None:
+        is_second = (rows.table.column(column).series[rows.index].cast(pl.String) == second).to_numpy()
+        rows.refuse(column, is_second, respelling_complaint(first))
+
+    if pair := first_repeat(labels, plain_spelling(labels)):
+        first, second = pair
+        yield from ask(find_row, lambda *_: None)
 
 
 def learn_categorical(expression: Expression, column: str) -> Learner[Categorical]:

@@ -43,23 +43,15 @@ class Totals:
 type _Batch = tuple[pl.DataFrame, np.ndarray]  # the sums by "key", and the five scalar fields of Totals
 
 
-def group_totals(
-    formula: str,
-    source: Any,
-    *,
-    trials: str | None = None,
-    exposure: str | None = None,
-    freq_weights: str | None = None,
-    by: str | None = None,
-) -> tuple[Design, Totals]:
-    """Return the design of a formula such as `y ~ 1`, and its weighted sums.
+def group_totals(formula: str, source: Any, **roles: str | None) -> tuple[Design, Totals]:
+    """Return the design of a formula such as `y ~ 1`, and its weighted sums. The roles are `learn_design`'s.
 
     >>> design, totals = group_totals("y ~ 1", {"y": [2, 5, 1], "shop": ["b", "a", "b"]}, by="shop")
     >>> design.by_levels, totals.outcome, totals.rows
     (array(['a', 'b'], dtype=object), array([5., 3.]), array([1., 2.]))
     """
     source = open_table(source)
-    design = Design(**learn_fields(formula, source, Roles(trials, exposure, freq_weights, by), with_by_levels=False))
+    design = Design(**learn_fields(formula, source, Roles(**roles), with_by_levels=False))
     return add_up(design, source)
 
 

@@ -20,10 +20,7 @@ class TrainingRows:
         self._table = table
         self._categories = encode_variables(table, design.variables)
         self._outcome = design.response.codes(table)
-        groupings = [(factor.keys, factor.known) for factor in design.factors]
-        if design.by is not None and design.by_known is not None:
-            groupings.append(((design.by,), design.by_known))
-        self._groupings = [(keys[-1], encode(table, keys, known), known) for keys, known in groupings]
+        self._groupings = [(keys[-1], encode(table, keys, known), known) for keys, known in design.groupings]
 
     def block(self, run: slice) -> Block:
         design = self._design

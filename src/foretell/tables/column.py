@@ -10,6 +10,7 @@ import polars as pl
 from foretell.arrays import Ints
 
 _MICROSECONDS_A_DAY = 86_400_000_000
+_FEW_ROWS = 400  # Polars takes longer to plan a query than Python takes over so few
 
 
 class Flaw(NamedTuple):
@@ -123,6 +124,10 @@ def as_quantities(series: pl.Series) -> pl.Series | np.ndarray:
 
 
 def factorise(series: pl.Series) -> Labels:
+    if series.dtype == pl.String and len(series) <= _FEW_ROWS:
+        cells = series.to_list()
+        code_of = {label: code for code, label in enumerate(sorted(set(cells) - {None}))}
+        return Labels(np.array(list(code_of), dtype=object), np.array([code_of.get(cell, -1) for cell in cells], np.intp))
     if series.dtype == pl.String:
         distinct = series.unique().drop_nulls().sort()
         codes = series.cast(pl.Enum(distinct)).to_physical().to_numpy()

@@ -47,6 +47,7 @@ class Reading:
     from_file: bool = False
     decimal: Mark | None = "."
     day_first: bool | None = None
+    answers: tuple[str, ...] = ()  # the one spelling to use for yes, and for no
 
 
 def clean(cells: pl.Series, reading: Reading) -> pl.Series:
@@ -99,7 +100,10 @@ def _read_answers(filled: pl.Series, cells: pl.Series) -> Reading | None:
         return Reading("boolean", from_file=True)
     # Beside yes and no, "none" or "?" may well be a third answer.
     is_answer = words <= {"yes", "no"} or words == {"y", "n"}
-    return Reading("answer", True) if is_answer and clean(cells, Reading("text", True)).count() == len(filled) else None
+    if not is_answer or clean(cells, Reading("text", True)).count() > len(filled):
+        return None
+    spellings = set(filled.unique())
+    return Reading("answer", True, answers=tuple(sorted(spellings if len(spellings) == len(words) else words)))
 
 
 def _read_numbers(filled: pl.Series, cells: pl.Series, conventions: Conventions) -> Reading | None:

@@ -46,7 +46,8 @@ def _concat_columns(tables: Sequence[Table], name: str) -> Column:
     # Each table has its own decimal mark, so text that stands for numbers is read before it is joined.
     series = concat_series([column.typed if is_numeric else column.series for column in columns])
     if series.dtype == pl.String:
-        return TextColumn(series, Reading("number" if is_numeric else "text"))
+        from_file = all(column.is_typed_by_hand for column in columns)
+        return TextColumn(series, Reading("number" if is_numeric else "text", from_file))
     return Column(series, categorical=not is_numeric)
 
 

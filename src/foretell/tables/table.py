@@ -11,6 +11,7 @@ from foretell.arrays import Bools, Floats, Ints
 from foretell.errors import InputError
 from foretell.storage.records import from_state, to_state
 from foretell.tables.column import Column, Flaw, Labels
+from foretell.tables.convert import series_of
 from foretell.tables.names import candidates, find, find_all
 from foretell.tables.reading import Reading
 from foretell.tables.text_column import TextColumn
@@ -112,7 +113,8 @@ class Table:
                 column = self.column(name)
             except InputError:
                 continue
-            present, values = column.series.is_not_null().to_numpy(), column.series.drop_nulls().to_numpy()
+            series = column.typed if column.is_numeric else column.series
+            present, values = series.is_not_null().to_numpy(), series.drop_nulls().to_numpy()
             stored[name] = _StoredColumn(present, values, not column.is_numeric)
         return to_state(stored)
 
@@ -132,7 +134,7 @@ def _is_whole(stored: _StoredColumn) -> bool:
 
 def _restore(stored: _StoredColumn) -> Column:
     is_text = stored.values.dtype == object
-    values = pl.Series(stored.values.tolist(), dtype=pl.String) if is_text else pl.Series(stored.values)
+    values = series_of(stored.values)
     series = values.gather(pl.Series(np.cumsum(stored.present) - 1).set(pl.Series(~stored.present), None))
     if not is_text:
         return Column(series, categorical=stored.categorical)

@@ -15,6 +15,19 @@ _MOST_CODES = 30
 _AS_CATEGORIES = "write C(…) around the name if the values are categories"
 
 
+def first_repeat(spellings: pl.Series, meanings: pl.Series) -> tuple[str, str] | None:
+    """Return the first two spellings that have one meaning."""
+    repeats = (~meanings.is_first_distinct()).arg_true()
+    return (spellings.filter(meanings == meanings[repeats[0]])[0], spellings[repeats[0]]) if len(repeats) else None
+
+
+def respelling_complaint(other: str) -> str:
+    return (
+        f" beside {other!r:.80} in another row; spell them alike, or if they differ on purpose, "
+        "pass the table as a data frame with text in this column, or for a predictor write C(…) around its name"
+    )
+
+
 class TextColumn(Column):
     def __init__(self, cells: pl.Series, reading: Reading) -> None:
         super().__init__(cells)
@@ -46,8 +59,8 @@ class TextColumn(Column):
 
     @cached_property
     def series(self) -> pl.Series:
-        if self.reading.kind == "answer" and self._cells.n_unique() > self._cells.str.to_lowercase().n_unique():
-            return self._cells.str.to_lowercase()
+        if self.reading.kind == "answer":
+            return self._cells.str.to_lowercase().replace({answer.lower(): answer for answer in self.reading.answers})
         if not self.is_numeric:
             return self._cells
         is_converted = self.reading.from_file or self.is_date
@@ -139,14 +152,8 @@ class TextColumn(Column):
             # 3 and 3.0 are one label, but plot 1.10 need not be plot 1.1.
             numbers = parse_numerals(spellings, self.reading.decimal or ".")
             spellings, folded = (values.filter(numbers % 1 != 0) for values in (spellings, numbers))
-        if not len(repeats := (~folded.is_first_distinct()).arg_true()):
-            return None
-        earlier = spellings.filter(folded == folded[repeats[0]])[0]
-        return self._first(
-            self._cells == spellings[repeats[0]],
-            f" beside {earlier!r} above it; spell them alike, or if they differ on purpose, "
-            "pass the table as a data frame with text in this column, or for a predictor write C(…) around its name",
-        )
+        pair = first_repeat(spellings, folded)
+        return None if pair is None else self._first(self._cells == pair[1], respelling_complaint(pair[0]))
 
     def take(self, index: Ints) -> Column:
         return TextColumn(self.raw[index], self.reading)
