@@ -156,7 +156,9 @@ def test_none_and_total_can_be_categories(saved):
     assert table.values("pain").tolist() == ["None", "Total", None, "Total"]
 
 
-@pytest.mark.parametrize("content", ["x\n1,5\n\n2,25\n", "Doses\n\nx;y\n1,5;\n2,25;\n3,5;1\n4;2", "x,y\n1.5,\n2.25,\n"])
+@pytest.mark.parametrize(
+    "content", ["x\n1,5e0\n\n2,25\n", "Doses\n\nx;y\n1,5;\n2,25;\n3,5;1\n4;2", "x,y\n1.5,\n2.25,\n"]
+)
 def test_narrow_and_sparse_files(saved, content):
     np.testing.assert_array_equal(open_table(saved(content)).collect().numbers("x")[:2], [1.5, 2.25])
 

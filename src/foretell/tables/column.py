@@ -127,7 +127,9 @@ def factorise(series: pl.Series) -> Labels:
     if series.dtype == pl.String and len(series) <= _FEW_ROWS:
         cells = series.to_list()
         code_of = {label: code for code, label in enumerate(sorted(set(cells) - {None}))}
-        return Labels(np.array(list(code_of), dtype=object), np.array([code_of.get(cell, -1) for cell in cells], np.intp))
+        return Labels(
+            np.array(list(code_of), dtype=object), np.array([code_of.get(cell, -1) for cell in cells], np.intp)
+        )
     if series.dtype == pl.String:
         distinct = series.unique().drop_nulls().sort()
         codes = series.cast(pl.Enum(distinct)).to_physical().to_numpy()

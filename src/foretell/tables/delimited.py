@@ -70,7 +70,7 @@ def _regularity(rows: list[list[str]]) -> float:
     width, count = max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
     first: list[str] = next((row for row in rows if len(row) >= max(width - 1, 2)), [])
     # One column of numbers with decimal commas splits regularly too, but its header does not.
-    return count / len(rows) if any(re.search(r"[^\W\d]", cell) for cell in first) else 0
+    return count / len(rows) if any(re.search(r"(?<![0-9])[^\W\d]", cell) for cell in first) else 0
 
 
 def _separator(text: str) -> str:
