@@ -116,6 +116,14 @@ def quantile_table(draws: Floats, weights: Floats | None = None) -> Floats:
     return table
 
 
+def grid_table(grid: Floats, weights: Floats) -> Floats:
+    """The points of a continuous `Tabulated`, from a fine rising grid and its weights, both `(size, rows)`."""
+    if len(grid) == 1:
+        return np.tile(grid, (len(_SCORES), 1))
+    scores = special.ndtri(np.clip(np.cumsum(weights, axis=0) - weights / 2, 1e-300, 1 - 1e-15))
+    return _interpolate(_SCORES[:, None], scores, grid)[0]
+
+
 def tabulate_counts(draws: Floats, low: Floats | float, high: Floats | float) -> Tabulated:
     """The law of counts between `low` and `high`, from draws of shape `(size, rows)`."""
     ordered = np.sort(draws, axis=0)

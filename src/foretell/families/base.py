@@ -47,11 +47,6 @@ class Family(Likelihood):
         return []
 
     @classmethod
-    def suits(cls, y: Floats) -> bool:
-        """Whether `auto` should consider the family for these outcomes, which break none of its rules."""
-        return True
-
-    @classmethod
     @abstractmethod
     def working(cls, y: Floats, trials: Floats | None) -> Floats:
         """Each outcome on the scale of η, kept finite."""

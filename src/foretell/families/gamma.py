@@ -22,7 +22,7 @@ class Gamma(Family):
     name = "gamma"
     description = "a positive amount whose noise grows in step with its mean"
     advice: ClassVar[Mapping[str, str]] = {"heavy_tails": 'Try family="lognormal", whose upper tail is longer.'}
-    complexity = 1
+    complexity = 3
     discrete = False
     link = LOG
 

@@ -25,6 +25,7 @@ class Gaussian(Family):
         "heavy_tails": 'Try family="student_t", or "lognormal" or "gamma" for a positive, skewed outcome.',
         "outliers": 'Check those rows for errors. If they are real, try family="student_t".',
     }
+    complexity = 2
     discrete = False
     link: ClassVar[Link] = IDENTITY
     normal = True

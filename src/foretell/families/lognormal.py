@@ -20,7 +20,7 @@ class Lognormal(Gaussian):
     name = "lognormal"
     description = "a positive amount whose noise is a percentage, normal on the log scale"
     advice: ClassVar[Mapping[str, str]] = {"heavy_tails": 'Try family="gamma", or "student_t" for a column of logs.'}
-    complexity = 1
+    complexity = 3
     link = LOG
 
     def constant(self, y: Floats) -> Floats:

@@ -21,7 +21,7 @@ class StudentT(Family):
 
     name = "student_t"
     description = "a measurement whose noise is now and then very large"
-    complexity = 2
+    complexity = 4
     discrete = False
     link = IDENTITY
     prior_widths = Gaussian.prior_widths
@@ -48,6 +48,9 @@ class StudentT(Family):
 
     def variance_terms(self) -> Terms:
         return np.where(self.df > 2, self.sigma**2 * self.df / np.maximum(self.df - 2, 1e-300), np.inf), 0.0, 0.0
+
+    def skewness(self, mean: Floats, variance: Floats) -> Floats:
+        return np.where(self.df > 3, 0.0, np.nan)
 
     def draw(self, eta: Floats, rng: np.random.Generator) -> Floats:
         return eta + self.sigma * rng.standard_t(self.df, eta.shape)

@@ -8,7 +8,7 @@ from numpy.polynomial.hermite_e import hermegauss
 from foretell.arrays import Floats
 
 # Prime lattice sizes, each with a primitive root.
-LATTICES = {127: 3, 257: 3, 509: 2, 1021: 10, 2039: 7, 4093: 2, 8191: 17, 16381: 2, 65537: 3}
+LATTICES = {31: 3, 61: 2, 127: 3, 257: 3, 509: 2, 1021: 10, 2039: 7, 4093: 2, 8191: 17, 16381: 2, 65537: 3}
 _DESIGNED_AXES = 48
 
 
@@ -61,10 +61,18 @@ def lattice(size: int, axes: int, seed: int = 0) -> Floats:
     Each axis has one point in every interval of length 1 / size. Seeds give independent shifts of the lattice.
     """
     rng = np.random.default_rng(seed)
-    designed = min(axes, _DESIGNED_AXES)
+    designed = min(axes, _DESIGNED_AXES, size // 4)
     rank = np.arange(size)[:, None]
     cells = (rank * np.array(_generator(size, designed), dtype=np.intp) + rng.integers(size, size=designed)) % size
     # The tent map makes a smooth integrand periodic, which is what a lattice integrates well.
     folded = np.minimum(2 * cells, 2 * (size - cells) - 1)
     others = rng.permuted(np.broadcast_to(rank, (size, axes - designed)), axis=0)
     return (np.hstack([folded, others]) + 0.5) / size
+
+
+def standardised(scores: Floats) -> Floats:
+    """Give the points exactly the identity covariance, where they are enough for that."""
+    if len(scores) < 3 * scores.shape[1]:
+        return scores
+    values, vectors = np.linalg.eigh(scores.T @ scores / len(scores))
+    return scores @ (vectors / np.sqrt(values) @ vectors.T)

@@ -1,6 +1,6 @@
 """Thousands of posterior draws as a few smooth components, row by row.
 
-Each draw is shared among overlapping bins of its η, within strata of the family's own parameters. A bin keeps
+Each draw is shared among overlapping bins of its η, within strata of the hyperparameters. A bin keeps
 the weight, mean, variance and skewness of its share, so the mixture keeps those of the draws exactly.
 """
 
@@ -11,15 +11,15 @@ from foretell.arrays import Floats, Ints
 from foretell.distributions.regression.bell import Bell
 from foretell.distributions.regression.compound import Compound
 
-# Strata for each own parameter, and bins in η, by the number of own parameters.
+# Strata for each hyperparameter, by how many there are; and bins in η, without strata and with them.
 _STRATA = (1, 7, 4)
-_BINS = (7, 3, 3)
+_BINS = (7, 3)
 
 
 def stratify(values: list[Floats], weights: Floats) -> Ints:
-    """Number the strata of the draws, whose own parameters have these `values`."""
-    varying = [value for value in values if np.ptp(value) > 0]
-    count = _STRATA[min(len(varying), 2)]
+    """Number the strata of the draws, by the two of their positive hyperparameters that vary most."""
+    varying = sorted((value for value in values if np.ptp(value) > 0), key=lambda value: -np.log(value).std())[:2]
+    count = _STRATA[len(varying)]
     edges = special.ndtr((np.arange(1, count) - count / 2) * 5 / count)
     strata = np.zeros(len(weights), dtype=np.intp)
     for value in varying:
@@ -29,7 +29,7 @@ def stratify(values: list[Floats], weights: Floats) -> Ints:
     return np.unique(strata, return_inverse=True)[1]
 
 
-def thin(draws: Compound, strata: Ints) -> Compound:
+def thin(draws: Compound, strata: Ints, bins: int | None = None) -> Compound:
     """Return nearly the same law as `draws`, which has one column of weights, with far fewer nodes."""
     eta, weights = draws.eta, draws.weights[:, 0]
     members = (strata == np.arange(strata.max() + 1)[:, None]) * weights
@@ -37,7 +37,7 @@ def thin(draws: Compound, strata: Ints) -> Compound:
     offset = eta.mean - centre
     own = eta.sd**2
     powers = [offset, offset * offset + own, offset * (offset * offset + 3 * own) + eta.skewness() * own * eta.sd]
-    shares = _bin_shares(offset / np.sqrt(weights @ powers[1] + 1e-300), _BINS[len(members) > 1])
+    shares = _bin_shares(offset / np.sqrt(weights @ powers[1] + 1e-300), bins or _BINS[len(members) > 1])
     mass = np.concatenate([members @ share for share in shares]) + 1e-300
 
     def average(values: Floats) -> Floats:

@@ -1,0 +1,1 @@
+"""Models given as a function from parameters and rows to a SciPy distribution."""

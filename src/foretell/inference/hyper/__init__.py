@@ -1,0 +1,1 @@
+"""The hyperparameters: what they are, where their posterior lies, and nodes that integrate over it."""

@@ -1,0 +1,84 @@
+"""Linear algebra on stacks of matrices, from thousands of 1 × 1 blocks to one large one."""
+
+import numpy as np
+
+from foretell.arrays import Floats, Ints
+
+# From this size up, LAPACK's triangular routines repay a loop over the stack and SciPy's import.
+_LARGE = 96
+
+
+def cholesky(matrices: Floats) -> Floats:
+    """Lower Cholesky factors. A matrix that is not positive definite gets the sizes of its eigenvalues."""
+    if matrices.shape[-1] == 1:
+        return np.sqrt(np.abs(matrices) + 1e-300)
+    try:
+        return np.linalg.cholesky(matrices)
+    except np.linalg.LinAlgError:
+        scale = np.sqrt(np.abs(diagonal(matrices)) + 1e-300)[..., None]
+        values, vectors = np.linalg.eigh(np.nan_to_num(matrices / scale / scale.mT))
+        values = np.maximum(np.abs(values), 1e-13 * np.abs(values).max(axis=-1, keepdims=True, initial=1.0))
+        return scale * np.linalg.cholesky(vectors * values[..., None, :] @ vectors.mT)
+
+
+def inverse_root(factors: Floats) -> Floats:
+    """Upper triangular R with R Rᵀ = (L Lᵀ)⁻¹, for lower triangular L."""
+    if factors.shape[-1] == 1:
+        return 1 / factors
+    if factors.shape[-1] < _LARGE or factors.ndim > 3:
+        return np.linalg.inv(factors.mT)
+    from scipy.linalg.lapack import dtrtri
+
+    return np.stack([dtrtri(factor.T)[0] for factor in factors])
+
+
+def solve(factors: Floats, vectors: Floats) -> Floats:
+    """(L Lᵀ)⁻¹ v for each lower triangular L and vector v."""
+    if factors.shape[-1] < _LARGE:
+        root = inverse_root(factors)
+        return np.matvec(root, np.vecmat(vectors, root))
+    from scipy.linalg.lapack import dpotrs
+
+    return np.stack([dpotrs(factor.T, vector)[0] for factor, vector in zip(factors, vectors, strict=True)])
+
+
+def product(left: Floats, right: Floats) -> Floats:
+    """left @ right. NumPy calls BLAS once per matrix, which is slow for very many tiny ones."""
+    if left.shape[-1] > 2:
+        return left @ right
+    result = left[..., :1] * right[..., :1, :]
+    return result if left.shape[-1] == 1 else result + left[..., 1:] * right[..., 1:, :]
+
+
+def apply(matrices: Floats, vectors: Floats) -> Floats:
+    """Each matrix times its vector."""
+    return product(matrices, vectors[..., None])[..., 0]
+
+
+def diagonal(matrices: Floats) -> Floats:
+    """The diagonal of each matrix."""
+    return np.diagonal(matrices, axis1=-2, axis2=-1)
+
+
+def log_volume(triangles: Floats) -> Floats:
+    """The sum of the log determinants of each node's triangular matrices."""
+    return np.log(diagonal(triangles)).reshape(len(triangles), -1).sum(axis=1)
+
+
+def weighted_gram(x: Floats, weights: Floats) -> Floats:
+    """Xᵀ diag(w) X for each row w of `weights`."""
+    if x.size < 20_000:
+        return (x.T * weights[:, None, :]) @ x
+    # A product of a matrix with its own transpose takes BLAS half the work.
+    scaled = (x * np.sqrt(w)[:, None] if w.min() >= 0 else None for w in weights)
+    return np.stack([(x.T * w) @ x if root is None else root.T @ root for w, root in zip(weights, scaled, strict=True)])
+
+
+def scatter(values: Floats, index: Ints, size: int) -> Floats:
+    """Sum the last axis of `values` into `size` bins."""
+    flat = values.reshape(-1, len(index))
+    if len(index) > 2000:
+        sums = np.stack([np.bincount(index, row, size) for row in flat])
+    else:
+        sums = np.bincount((index + size * np.arange(len(flat))[:, None]).ravel(), flat.ravel(), len(flat) * size)
+    return sums.reshape(*values.shape[:-1], size)

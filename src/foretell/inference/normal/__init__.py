@@ -1,0 +1,1 @@
+"""The posterior of coefficients and group effects given the hyperparameters: normal, or nearly so."""

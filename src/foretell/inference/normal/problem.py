@@ -1,0 +1,187 @@
+"""A model's rows and priors, as the step that improves a normal approximation to its posterior."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from foretell.arrays import Floats
+from foretell.families import Family
+from foretell.families.student_t import StudentT
+from foretell.formula.block import Block
+from foretell.inference.batches import join, take
+from foretell.inference.hyper.space import Hyper
+from foretell.inference.linalg import cholesky, diagonal, inverse_root, log_volume, solve, weighted_gram
+from foretell.inference.normal.layout import Layout
+from foretell.inference.normal.sites import LAPLACE, Rule, Sites, averaged, inner_nodes
+from foretell.inference.normal.state import State
+from foretell.inference.rows import Rows
+from foretell.priors.coefficients import CoefficientPrior
+from foretell.threads import parallel_map, slices
+
+# Nodes times rows times quadrature points that are evaluated at once.
+CELLS = 1 << 16
+_PRIOR_NODES = 24
+
+
+@dataclass(frozen=True, slots=True)
+class Sums:
+    """The objective at each node, with its gradient and minus its Hessian in the dense vector."""
+
+    value: Floats
+    gradient: Floats
+    hessian: Floats
+
+    def __add__(self, other: Sums) -> Sums:
+        return Sums(self.value + other.value, self.gradient + other.gradient, self.hessian + other.hessian)
+
+
+@dataclass(frozen=True, slots=True)
+class Advance:
+    """The objective at a state, the state to try next, and the `gain` expected of it.
+
+    `evidence` estimates the log marginal likelihood, less `Problem.constant`. `factor` is the Cholesky factor of the
+    dense vector's precision.
+    """
+
+    value: Floats
+    gain: Floats
+    evidence: Floats
+    factor: Floats
+    proposal: State
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A regression without groups. Its rows are only ever summed over, so they may lie anywhere."""
+
+    family: type[Family]
+    layout: Layout
+    rows: Rows
+    prior: CoefficientPrior
+
+    @property
+    def is_normal(self) -> bool:
+        """Whether the posterior given the hyperparameters is normal, so that one step finds it."""
+        return self.family.normal and not self.prior.heavy.any()
+
+    @cached_property
+    def cost(self) -> float:
+        """Roughly the work of one Laplace step at one node, in evaluations of the likelihood."""
+        return self.rows.count * (1 + self.layout.columns**2 / 100) + self.layout.size**3 / 1000
+
+    def constant(self, hyper: Hyper) -> Floats | float:
+        """The part of the log likelihood that depends on the hyperparameters alone."""
+        return self.rows.reduce(partial(_constant, self.family, hyper)) if self.family.own() else 0.0
+
+    def variational_rule(self, hyper: Hyper, state: State) -> Rule:
+        """The variational rule with as many nodes as the spread of `state` needs."""
+        return Rule(max(inner_nodes(self._widest(hyper, state, shared=False)), 2))
+
+    def _widest(self, hyper: Hyper, state: State, shared: bool) -> float:
+        block, middle = self.rows.sample, slice(len(state.mean) // 2, len(state.mean) // 2 + 1)
+        hyper, state = take(hyper, middle), take(state, middle)
+        variance = state.shared_variance(self.layout, block)
+        if state.lead is not None and not shared:
+            variance += (state.loadings(self.layout, block) ** 2).sum(axis=2)
+        return float(np.sqrt(variance.max()) / np.min(hyper.likelihood(self.family, block).bend_width()))
+
+    def advance(self, hyper: Hyper, state: State, rule: Rule) -> Advance:
+        """Take one undamped step from `state`."""
+        sums = self.rows.reduce(partial(_row_sums, self.family, self.layout, hyper, state, rule))
+        return self.dense_step(self.with_prior(sums, state, rule), state, rule)
+
+    def log_joint(self, hyper: Hyper, state: State) -> tuple[Floats, State]:
+        """The log posterior density, less `constant`, at known values of the dense vector; and their state."""
+        likelihood = self.rows.reduce(partial(_log_likelihood, self.family, self.layout, hyper, state))
+        return likelihood + self.prior_sites(state, LAPLACE)[0].sum(axis=1), state
+
+    def prior_sites(self, state: State, rule: Rule) -> Sites:
+        """The site of each of the coefficients' priors."""
+        prior, p = self.prior, self.layout.columns
+        eta = state.mean[:, :p] @ prior.rows.T
+        variance = ((prior.rows @ state.covariance[:, :p, :p]) * prior.rows).sum(axis=2) if rule.inner else None
+        curvature = np.broadcast_to(prior.scale**-2.0, eta.shape).copy()
+        gradient = (prior.location - eta) * curvature
+        value = -0.5 * ((prior.location - eta) * gradient + (0.0 if variance is None else curvature * variance))
+        if (heavy := prior.heavy).any():
+            law = StudentT(prior.scale[heavy], prior.df[heavy])
+            spread = None if variance is None else variance[:, heavy]
+            sites = averaged(law, prior.location[heavy], eta[:, heavy], spread, _PRIOR_NODES)
+            value[:, heavy], gradient[:, heavy], curvature[:, heavy] = sites
+        return value, gradient, curvature
+
+    def with_prior(self, sums: Sums, state: State, rule: Rule) -> Sums:
+        """Add the coefficients' priors to `sums`, whose arrays are reused."""
+        value, gradient, curvature = self.prior_sites(state, rule)
+        p = self.layout.columns
+        sums.gradient[:, :p] += gradient @ self.prior.rows
+        sums.hessian[:, :p, :p] += weighted_gram(self.prior.rows, curvature)
+        return replace(sums, value=sums.value + value.sum(axis=1))
+
+    def dense_step(self, sums: Sums, state: State, rule: Rule) -> Advance:
+        """Newton's step for the dense vector, and under the variational rule its new spread."""
+        broken = ~np.isfinite(sums.value + sums.gradient.sum(axis=1) + diagonal(sums.hessian).sum(axis=1))
+        if broken.any():
+            sums.value[broken], sums.gradient[broken], sums.hessian[broken] = -np.inf, 0.0, np.eye(self.layout.size)
+        factor = cholesky(sums.hessian)
+        step = solve(factor, sums.gradient)
+        gain = np.vecdot(step, sums.gradient) / 2
+        if not rule.inner:
+            return Advance(sums.value, gain, sums.value + gain - log_volume(factor), factor, State(state.mean + step))
+        assert state.root is not None
+        root = inverse_root(factor)
+        gain += (np.log(diagonal(root) / diagonal(state.root)) ** 2).sum(axis=1)
+        value = sums.value + log_volume(state.root) + self.layout.size / 2
+        return Advance(value, gain, value, factor, State(state.mean + step, root))
+
+
+def weighted(values: Floats, block: Block) -> Floats:
+    """Count each row as often as its weight says."""
+    return values if block.weights is None else values * block.weights
+
+
+def row_sites(family: type[Family], layout: Layout, hyper: Hyper, state: State, rule: Rule, block: Block) -> Sites:
+    """The sites of one copy of each row, under a normal law for its η."""
+    variance = state.shared_variance(layout, block) if rule.inner else None
+    if variance is not None and state.lead is not None:
+        variance += (state.loadings(layout, block) ** 2).sum(axis=2)
+    return averaged(hyper.likelihood(family, block), outcome(block), state.centre(layout, block), variance, rule.inner)
+
+
+def outcome(block: Block) -> Floats:
+    """The outcomes of training rows."""
+    assert block.y is not None
+    return block.y
+
+
+def node_runs(nodes: int, block: Block, points: int = 1) -> list[slice]:
+    """Runs of nodes short enough that the block's arrays stay in the cache."""
+    return slices(nodes, CELLS // max(len(block.x) * max(points, 1), 1))
+
+
+def _row_sums(family: type[Family], layout: Layout, hyper: Hyper, state: State, rule: Rule, block: Block) -> Sums:
+    def run(nodes: slice) -> Sums:
+        whole = nodes.stop - nodes.start == len(state.mean)
+        part = (hyper, state) if whole else take((hyper, state), nodes)
+        value, gradient, curvature = (weighted(array, block) for array in row_sites(family, layout, *part, rule, block))
+        return Sums(value.sum(axis=1), gradient @ block.x, weighted_gram(block.x, curvature))
+
+    return join(parallel_map(run, node_runs(len(state.mean), block, rule.inner)))
+
+
+def _log_likelihood(family: type[Family], layout: Layout, hyper: Hyper, state: State, block: Block) -> Floats:
+    def run(nodes: slice) -> Floats:
+        kernel = take(hyper, nodes).likelihood(family, block).kernel
+        return weighted(kernel(outcome(block), take(state, nodes).centre(layout, block)), block).sum(axis=1)
+
+    return join(parallel_map(run, node_runs(len(state.mean), block)))
+
+
+def _constant(family: type[Family], hyper: Hyper, block: Block) -> Floats:
+    # Counts repeat, and the constant is often the dearest part of the likelihood.
+    y, codes = np.unique(outcome(block), return_inverse=True) if family.discrete else (outcome(block), None)
+    weights = np.ones(len(block.x)) if block.weights is None else block.weights
+    counts = weights if codes is None else np.bincount(codes, weights, len(y))
+    runs = node_runs(len(hyper), block)
+    return join([(take(hyper, nodes).likelihood(family, block).constant(y) * counts).sum(axis=1) for nodes in runs])

@@ -1,0 +1,130 @@
+"""The law of sums of new observations that share their parameters."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from foretell.arrays import Floats, Ints
+from foretell.distributions.base import Distribution
+from foretell.distributions.regression.bell import Bell
+from foretell.distributions.regression.compound import Compound
+from foretell.distributions.regression.links import IDENTITY
+from foretell.distributions.regression.thinning import stratify, thin
+from foretell.distributions.tabulated import Tabulated, quantile_table, tabulate_counts
+from foretell.families import Family
+from foretell.formula.block import Block
+from foretell.inference.linalg import scatter
+from foretell.inference.posterior import Posterior
+from foretell.inference.predictions.covariance import eta_sums
+from foretell.inference.predictions.scenarios import Scenarios
+
+# The noise of a sum of more rows than this is drawn from its cumulants, and not row by row.
+FEW_ROWS = 256
+
+
+@dataclass(frozen=True)
+class Sums:
+    """The rows of `block` with each of `count` codes. Each piece is some of the rows and their own posterior."""
+
+    block: Block
+    codes: Ints
+    count: int
+    pieces: Sequence[tuple[Ints, Posterior]]
+    draws: int
+
+    def _added(self, function: Callable[[Family, Floats, np.random.Generator], Floats], width: int = 1) -> Floats:
+        """Add up `function`'s `(draws, ..., rows)` by code, over even scenarios."""
+        total = None
+        for seed, (rows, posterior) in enumerate(self.pieces):
+            present, codes = np.unique(self.codes[rows], return_inverse=True)
+
+            def run(likelihood: Family, eta: Floats, rng: np.random.Generator, codes: Ints = codes) -> Floats:
+                return scatter(function(likelihood, eta, rng), codes, codes.max() + 1)
+
+            part = Scenarios.even(posterior, self.draws, seed).map(self.block.take(rows), run, width)
+            total = np.zeros((*part.shape[:-1], self.count)) if total is None else total
+            total[..., present] += part
+        assert total is not None
+        return total
+
+    def cumulants(self, count: int) -> Floats:
+        """The first `count` cumulants of each sum, given each scenario: `(count, draws, sums)`."""
+
+        def of_rows(likelihood: Family, eta: Floats, _: np.random.Generator) -> Floats:
+            parts = [likelihood.mean(eta)]
+            if count > 1:
+                parts.append(likelihood.noise(parts[0]))
+            if count > 2:
+                parts.append(likelihood.skewness(*parts) * parts[1] * np.sqrt(parts[1]))
+            return np.stack(parts, axis=1)
+
+        return np.moveaxis(self._added(of_rows, count), 1, 0)
+
+    @property
+    def is_normal(self) -> bool:
+        """Whether each sum is exactly normal at every node of one posterior."""
+        family = self.pieces[0][1].family
+        return family.normal and family.link is IDENTITY and len(self.pieces) == 1
+
+    def normal_law(self) -> Compound:
+        """The exact law, where `is_normal`."""
+        posterior = self.pieces[0][1]
+        mean, variance = eta_sums(posterior, self.block, self.codes, self.count)
+        likelihood = posterior.hyper.likelihood(posterior.family, self.block)
+        summed = likelihood.summed(mean, likelihood.noise(mean) * np.bincount(self.codes))
+        assert summed is not None
+        return posterior.thinned(Compound(summed[0], posterior.weights[:, None], Bell(mean, np.sqrt(variance))))
+
+    def law(self) -> Distribution:
+        """The law of each sum."""
+        if self.is_normal:
+            return self.normal_law()
+        posterior = self.pieces[0][1]
+        likelihood = posterior.at(np.zeros(1, dtype=np.intp)).hyper.likelihood(posterior.family, self.block)
+        if likelihood.summed(np.ones(1), np.ones(1)) is None:
+            return self._simulated(likelihood)
+        mean, variance = self.cumulants(2)
+        mean = np.clip(mean, -1e150 if likelihood.link is IDENTITY else 1e-300, 1e150)
+        summed = likelihood.summed(mean, np.minimum(variance, 1e300))
+        assert summed is not None
+        return _smoothed(*summed)
+
+    def _simulated(self, likelihood: Family) -> Distribution:
+        # Fewer scenarios are used where there are many sums or rows, and then fewer repeats too.
+        repeats = 16 if self.draws < 4000 else 32
+        if np.bincount(self.codes).max() <= FEW_ROWS:
+            draws = self._added(lambda law, eta, rng: _repeated(law, eta, rng, repeats), repeats)
+        else:
+            mean, variance, third = (np.repeat(part[:, None], 64, axis=1) for part in self.cumulants(3))
+            is_tame = likelihood.discrete | (np.abs(third) < variance**1.5)
+            parts = (np.where(is_tame, part, 1.0) for part in (mean, variance, third))
+            draws = likelihood.draw_sum(*parts, np.random.default_rng(0))  # type: ignore[call-arg,arg-type]
+            if not is_tame.all():
+                repeats = 2 ** int(np.clip(np.log2(3e7 / self.draws / len(self.block)), 0, 6))
+                drawn = self._added(lambda law, eta, rng: _repeated(law, eta, rng, repeats), repeats)
+                draws = np.where(is_tame, draws, np.tile(drawn, (1, 64 // repeats, 1)))
+        draws = draws.reshape(-1, self.count)
+        if not likelihood.discrete:
+            return Tabulated(quantile_table(likelihood.link.eta(draws)), link=likelihood.link)
+        low, high = (
+            scatter(np.broadcast_to(end, len(self.block)), self.codes, self.count) for end in likelihood.bounds()
+        )
+        return tabulate_counts(np.clip(draws, low, high), low, high)
+
+
+def _repeated(likelihood: Family, eta: Floats, rng: np.random.Generator, repeats: int) -> Floats:
+    """Several outcomes for each η, as `(draws, repeats, rows)`."""
+    return np.moveaxis(likelihood.draw(np.broadcast_to(eta, (repeats, *eta.shape)), rng), 0, 1)
+
+
+def _smoothed(likelihood: Family, eta: Floats) -> Compound:
+    """Thin equally likely draws. Sorted by their noise, the draws of every sum fall in the same strata."""
+    weights = np.full(len(eta), 1 / len(eta))
+    ranks = []
+    for parameter in vars(likelihood).values():
+        order = np.argsort(parameter, axis=0)
+        eta = np.take_along_axis(eta, order, axis=0)
+        likelihood = likelihood.map(lambda array, order=order: np.take_along_axis(array, order, axis=0))  # type: ignore[misc]
+        ranks.append(np.arange(1.0, len(eta) + 1))
+    return thin(Compound(likelihood, weights[:, None], Bell(eta, np.zeros_like(eta))), stratify(ranks, weights), bins=7)

@@ -1,0 +1,1 @@
+"""The approximate routes to a posterior, their checks, and the choice between them."""

@@ -1,0 +1,122 @@
+"""How far a normal approximation is from the posterior, as the largest error in a predictive cdf."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from foretell.arrays import Floats
+from foretell.families import Family
+from foretell.formula.block import Block
+from foretell.inference.hyper.space import Hyper
+from foretell.inference.moments import Survey
+from foretell.inference.normal.layout import Layout
+from foretell.inference.normal.problem import outcome, weighted
+from foretell.inference.normal.state import State
+from foretell.inference.posterior import Posterior
+from foretell.inference.routes.quadrature import Nodes
+
+# The largest change in a normal cdf per unit of shift, skewness, excess kurtosis and relative variance.
+_PER_SHIFT, _PER_SKEW, _PER_KURTOSIS, _PER_VARIANCE = 0.4, 0.067, 0.023, 0.121
+_PROBES = 12
+# New rows may lie further out than the training rows, so the parameters' share of their sd is at least this.
+_LEAST_SHARE = 0.3
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    """The `error` in predictions; the largest `skew` of a coefficient; the parameters' `share` of a predictive sd."""
+
+    error: float
+    skew: float
+    share: float
+
+
+def laplace_bound(nodes: Nodes, survey: Survey) -> float:
+    """A bound on the error of Laplace's rule without groups, from the columns' ranges and no pass over the rows."""
+    problem, (hyper, state) = nodes.problem, nodes.mode
+    if problem.prior.heavy.any() or problem.layout.levels or not len(survey.low):
+        return np.inf
+    covariance, mean = state.covariance[0], survey.moments.mean[0, :-1]
+    sds = np.sqrt(np.diag(covariance))
+    reach = np.maximum(survey.high - mean, mean - survey.low) * sds
+    largest = np.linalg.eigvalsh(covariance / np.outer(sds, sds))[-1]
+    widest = np.sqrt(mean @ covariance @ mean) + np.sqrt(largest * (reach @ reach))
+    # No direction is more skewed than the widest η is wide, in units of the likelihood's bends.
+    skew = widest / np.min(hyper.likelihood(problem.family, problem.rows.sample).bend_width())
+    share = 2 * _share(problem.family, problem.layout, hyper, state, problem.rows.sample)
+    return float(_PER_SHIFT * min(share, 1.0) * skew * np.sqrt(len(sds)) / 2 + _PER_SKEW * skew**2)
+
+
+def _share(family: type[Family], layout: Layout, hyper: Hyper, state: State, block: Block) -> float:
+    information = hyper.likelihood(family, block).information(state.centre(layout, block))
+    ratio = (state.shared_variance(layout, block) * information).max()
+    return float(np.sqrt(ratio / (1 + ratio)))
+
+
+def variational_shape(nodes: Nodes) -> Shape:
+    """Judge the variational approximation by the skewness and kurtosis that it leaves out, in one pass."""
+    problem, (hyper, state) = nodes.problem, nodes.mode
+    layout = problem.layout
+    share = max(_share(problem.family, layout, hyper, state, problem.rows.sample), _LEAST_SHARE)
+    if problem.is_normal or not layout.size:
+        return Shape(nodes.error, 0.0, share)
+    moves, is_effect = _probes(nodes)
+    skew, kurtosis = np.abs(problem.rows.reduce(partial(_cumulants, problem.family, layout, hyper, state, moves)))
+    if problem.prior.heavy.any():
+        # A Student t prior bends sharply wherever the data leave a coefficient near its scale.
+        heavy = problem.prior.heavy
+        spread = np.linalg.norm(problem.prior.rows[heavy] @ state.root[0, : layout.columns], axis=1)  # type: ignore[index]
+        kurtosis += np.max(np.minimum(spread / problem.prior.scale[heavy], 1.5) ** 4 * 6 / problem.prior.df[heavy])
+    missed = skew**2 + kurtosis / 2
+    errors = _PER_SKEW * share**3 * skew + _PER_KURTOSIS * share**4 * kurtosis + _PER_VARIANCE * share**2 * missed
+    # Skew in many effects at once biases their variance, and with it every prediction for a new group.
+    bias = 0.08 * np.mean(missed[is_effect]) if is_effect.any() else 0.0
+    return Shape(float(errors.max() + bias + nodes.error), float(np.sqrt(missed[~is_effect].max(initial=0.0))), share)
+
+
+def _probes(nodes: Nodes) -> tuple[Floats, np.ndarray]:
+    """Moves of one sd along the least certain coefficients and effects, and along the fit itself."""
+    layout, state = nodes.problem.layout, nodes.mode[1]
+    covariance, p = state.covariance[0], layout.columns
+    variances, x = np.diag(covariance), nodes.problem.rows.sample.x
+    doubts = variances[:p] * np.maximum(np.abs(x).max(axis=0, initial=0.0), 1e-300) ** 2
+    places = [*np.argsort(-doubts, kind="stable")[:_PROBES]]
+    for effects in layout.others.values():
+        ranked = effects.ravel()[np.argsort(variances[effects.ravel()], kind="stable")]
+        places += [*ranked[np.linspace(0, len(ranked) - 1, min(len(ranked), _PROBES)).astype(int)]]
+    moves = covariance[:, places] / np.sqrt(variances[places])
+    is_effect = np.array(places) >= p
+    if not layout.levels:
+        # Separated data are skewed along the coefficients' own direction.
+        assert state.root is not None
+        length = np.linalg.norm(np.linalg.solve(state.root[0], state.mean[0]))
+        moves, is_effect = np.column_stack([moves, state.mean[0] / max(length, 1e-300)]), np.append(is_effect, False)
+    return moves[None], is_effect
+
+
+def _cumulants(family: type[Family], layout: Layout, hyper: Hyper, state: State, moves: Floats, block: Block) -> Floats:
+    """The third and fourth derivatives of the log likelihood along each move, across each row's own spread."""
+    likelihood, eta = hyper.likelihood(family, block), state.centre(layout, block)
+    variance = state.shared_variance(layout, block)
+    if state.lead is not None:
+        variance += (state.loadings(layout, block) ** 2).sum(axis=2)
+    step = np.sqrt(3 * variance) + 1e-4 * np.minimum(likelihood.bend_width(), 1e100)
+    below, middle, above = (likelihood.slopes(outcome(block), eta + side * step)[2][0] for side in (-1, 0, 1))
+    third, fourth = (above - below) / (2 * step[0]), (above + below - 2 * middle) / step[0] ** 2
+    response = state.response(layout, block, moves)[0]
+    cubes = response * response * response
+    return np.stack([weighted(third, block) @ cubes, weighted(fourth, block) @ (cubes * response)])
+
+
+def distance(first: Posterior, second: Posterior, block: Block) -> float:
+    """The largest gap between two posteriors' predictive cdfs, on rows of every kind and with groups made new."""
+    sds = second.eta(block).sd[int(np.argmax(second.weights))]
+    rows = block.take(np.argsort(sds, kind="stable")[np.unique(np.linspace(0, len(block) - 1, 24).astype(int))])
+    gaps = []
+    for probe in (rows, second.unseen(rows)) if block.codes else (rows,):
+        reference = second.thinned(second.compound(probe))
+        points = reference.ppf(np.array([[0.05], [0.25], [0.5], [0.75], [0.95]]))
+        points = np.vstack([points, points[-1] - 1]) if reference.discrete else points
+        gaps.append(np.max(np.abs(first.compound(probe).cdf(points) - reference.cdf(points))))
+    return float(np.nan_to_num(np.max(gaps), nan=1.0))

@@ -1,0 +1,88 @@
+"""Take the route asked for and check it, or for `auto` the cheapest one that is accurate."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foretell.errors import InputError
+from foretell.inference import chains
+from foretell.inference.diagnostics import GOOD, Diagnostics
+from foretell.inference.hyper.space import Space
+from foretell.inference.moments import Survey
+from foretell.inference.normal.problem import Problem
+from foretell.inference.posterior import Posterior
+from foretell.inference.routes.accuracy import Shape, distance, laplace_bound, variational_shape
+from foretell.inference.routes.importance import draw_cost, reweight
+from foretell.inference.routes.nuts import sample_posterior
+from foretell.inference.routes.quadrature import Nodes, Start, integrate
+
+# `auto` moves on from a route whose estimated error is above this, or that leaves out this much skew.
+_AIM, _SKEW = 0.003, 0.3
+# Rows from which Laplace's rule may be enough, and the work per draw that `auto` accepts: gladly, and at most.
+_MANY_ROWS, _CHEAP_DRAW, _DEAR_DRAW = 20_000, 20_000, 500_000
+_MOST_DRAWN = 150
+
+
+@dataclass(frozen=True, eq=False)
+class Approximation:
+    """The posterior, and if that is made of draws the `normal` one that they correct."""
+
+    posterior: Posterior
+    diagnostics: Diagnostics
+    normal: Posterior | None = None
+
+
+def approximate(problem: Problem, space: Space, start: Start, survey: Survey, method: str) -> Approximation:
+    """Fit by `method`. A `"sketch"` is a variational fit on few nodes and without a check, to compare families by."""
+    if method == "sketch":
+        return _normal(method, integrate(problem, space, start, variational=True, most=30), 0.0)
+    is_large = problem.rows.count >= _MANY_ROWS and not problem.layout.levels
+    is_laplace = method == "laplace" or (method == "auto" and (is_large or problem.is_normal))
+    nodes = integrate(problem, space, start, variational=not is_laplace)
+    if is_laplace:
+        error = nodes.error + (0.0 if problem.is_normal else laplace_bound(nodes, survey))
+        if error <= _AIM or (problem.is_normal and (error <= GOOD or method == "laplace")):
+            return _normal("laplace", nodes, error)
+        if method == "laplace":
+            return _normal("laplace", nodes, _laplace_error(nodes, start))
+        nodes = nodes.resolved()
+    shape = variational_shape(nodes)
+    if method == "auto":
+        return _best(nodes, shape)
+    if method == "importance" and draw_cost(nodes) == np.inf:
+        raise InputError("method 'importance' cannot weight this many group effects; use 'auto' or 'nuts'")
+    return _normal(method, nodes, shape.error) if method == "variational" else _drawn(method, nodes, shape)
+
+
+def _best(nodes: Nodes, shape: Shape) -> Approximation:
+    best, problem = _normal("variational", nodes, shape.error), nodes.problem
+    cost = draw_cost(nodes) if 0 < problem.layout.size <= _MOST_DRAWN and not problem.is_normal else np.inf
+    is_wanted = shape.error - nodes.error > _AIM or shape.skew > _SKEW
+    if (is_wanted and cost <= _CHEAP_DRAW) or (shape.error > 2 * _AIM and cost <= _DEAR_DRAW):
+        drawn = _drawn("importance", nodes, shape)
+        if drawn.diagnostics.error < max(shape.error, 2 * _AIM):
+            best = drawn
+    if not best.diagnostics.error <= GOOD and problem.cost <= _CHEAP_DRAW and chains.is_available():
+        best = min(best, _drawn("nuts", nodes, shape), key=lambda found: found.diagnostics.error)
+    return best
+
+
+def _laplace_error(nodes: Nodes, start: Start) -> float:
+    """Laplace's distance from the variational approximation, and that one's own error."""
+    better = integrate(nodes.problem, nodes.space, start, variational=True)
+    return distance(nodes.posterior, better.posterior, nodes.problem.rows.sample) + variational_shape(better).error
+
+
+def _normal(method: str, nodes: Nodes, error: float) -> Approximation:
+    count = len(nodes.posterior.weights)
+    detail = "a normal posterior" if count == 1 else f"a normal posterior at each of {count:,} weighted nodes"
+    return Approximation(nodes.posterior, Diagnostics(method, _capped(error), detail))
+
+
+def _drawn(method: str, nodes: Nodes, shape: Shape) -> Approximation:
+    posterior, error, detail = (reweight if method == "importance" else sample_posterior)(nodes, shape.share)
+    return Approximation(posterior, Diagnostics(method, _capped(error), detail), nodes.posterior)
+
+
+def _capped(error: float) -> float:
+    return float(error) if error < 1 else 1.0

@@ -1,0 +1,182 @@
+"""Training rows, as something to sum over: held in memory, or read again block by block."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from foretell.errors import InputError
+from foretell.formula.block import Block
+from foretell.inference.batches import join
+from foretell.inference.setup import Setup
+from foretell.tables.source import Source
+from foretell.tables.table import Table
+from foretell.threads import parallel_map, slices
+
+# A design matrix with more entries than this is never built whole.
+_HELD_CELLS = 1_000_000
+_SAMPLE_ROWS = 30_000
+
+
+class Rows(ABC):
+    """The rows, after `Setup.training`."""
+
+    @property
+    @abstractmethod
+    def count(self) -> int:
+        """About how many there are."""
+
+    @property
+    @abstractmethod
+    def whole(self) -> Block:
+        """All the rows in one block."""
+
+    @property
+    @abstractmethod
+    def sample(self) -> Block:
+        """All the rows if they are in memory; else an even sample, weighted to stand for them all."""
+
+    @property
+    @abstractmethod
+    def dropped(self) -> int:
+        """How many rows were left out for a missing value."""
+
+    @abstractmethod
+    def reduce[T](self, function: Callable[[Block], T]) -> T:
+        """Add up `function` of each block. No block is empty."""
+
+
+def _block_rows(columns: int, groups: int = 1) -> int:
+    """Enough rows to repay the calls, and the sums for every group, and few enough to stay in the cache."""
+    return max(min((1 << 20) // max(columns, 1), 1 << 15), 1024, 4 * groups)
+
+
+def _total(parts: Iterable[Any]) -> Any:
+    result = None
+    for part in parts:
+        if part is not None:
+            result = part if result is None else result + part
+    return result
+
+
+def _sum_in_parallel[T](function: Callable[[T], Any], items: list[T]) -> Any:
+    # Runs of items are added up as they go, so that few large sums are alive at once.
+    runs = slices(len(items), -(-len(items) // 16))
+    return _total(parallel_map(lambda run: _total(map(function, items[run])), runs))
+
+
+@dataclass(frozen=True)
+class HeldRows(Rows):
+    """Rows in memory."""
+
+    block: Block
+
+    @property
+    def count(self) -> int:
+        return len(self.block)
+
+    @property
+    def whole(self) -> Block:
+        return self.block
+
+    @property
+    def sample(self) -> Block:
+        return self.block
+
+    @property
+    def dropped(self) -> int:
+        return self.block.dropped
+
+    @cached_property
+    def _blocks(self) -> list[Block]:
+        groups = 1 if self.block.by is None else int(self.block.by.max()) + 1
+        return [self.block.take(run) for run in slices(self.count, _block_rows(self.block.x.shape[1], groups))]
+
+    def reduce[T](self, function: Callable[[Block], T]) -> T:
+        return function(self.block) if len(self._blocks) == 1 else _sum_in_parallel(function, self._blocks)
+
+
+@dataclass
+class StreamedRows(Rows):
+    """Rows that are turned into arrays anew on each pass, where they live. The first pass also counts and samples."""
+
+    setup: Setup
+    source: Source
+    _sample: list[Block] | None = None
+    _dropped: int = 0
+
+    @cached_property
+    def count(self) -> int:
+        return self.source.height
+
+    @cached_property
+    def whole(self) -> Block:
+        return load(self.setup, self.source)
+
+    @cached_property
+    def sample(self) -> Block:
+        if self._sample is None:
+            self.reduce(len)
+        return replace(join(self._sample or []), dropped=0)
+
+    @property
+    def dropped(self) -> int:
+        return self._dropped
+
+    def reduce[T](self, function: Callable[[Block], T]) -> T:
+        stride = -(-self.count // max(_SAMPLE_ROWS, 20 * self.setup.layout.columns)) if self._sample is None else 0
+        found = _total(self.source.map(partial(_pass, self.setup, function, stride), self.setup.design.columns))
+        if self._sample is None:
+            self._sample, self._dropped = found.sample, found.dropped
+        return found.value
+
+
+@dataclass(frozen=True, slots=True)
+class _Pass:
+    value: Any
+    sample: list[Block]
+    dropped: int
+
+    def __add__(self, other: _Pass) -> _Pass:
+        return _Pass(_total([self.value, other.value]), self.sample + other.sample, self.dropped + other.dropped)
+
+
+def _pass(setup: Setup, function: Callable[[Block], Any], stride: int, table: Table) -> _Pass:
+    def visit(build: Callable[[], Block]) -> _Pass:
+        block = setup.training(build(), table)
+        if not len(block):
+            return _Pass(None, [], block.dropped)
+        sample = [_every(block, stride)] if stride else []
+        return _Pass(function(block), sample, block.dropped)
+
+    size = _block_rows(setup.layout.columns, setup.groups)
+    return _sum_in_parallel(visit, list(setup.design.blocks(table, size)))
+
+
+def _every(block: Block, stride: int) -> Block:
+    # A golden-ratio sequence is as even as a fixed stride, and cannot fall in step with a cycle in the rows.
+    count = -(-len(block) // stride)
+    kept = block.take(np.sort((np.arange(count) * 0.6180339887498949 % 1 * len(block)).astype(np.intp)))
+    return replace(kept, weights=len(block) / count * (np.ones(count) if kept.weights is None else kept.weights))
+
+
+def load(setup: Setup, source: Source) -> Block:
+    """All the usable rows of `source`."""
+    table = source.collect(setup.design.columns)
+    return setup.training(setup.design.block(table), table)
+
+
+def training_rows(setup: Setup, source: Source) -> Rows:
+    """Hold the rows if they are few or a hierarchy needs them together, whatever kind of source they come from."""
+    if setup.design.factors or source.height * max(setup.layout.columns, 4) <= _HELD_CELLS:
+        return HeldRows(load(setup, source))
+    return StreamedRows(setup, source)
+
+
+def no_rows(setup: Setup) -> InputError:
+    """The error for data in which every row lacks a value."""
+    columns = ", ".join(map(repr, setup.design.columns))
+    return InputError(f"no row has a value in every one of {columns}; fill in the missing values or drop a column")

@@ -1,0 +1,1 @@
+"""A fitted model of each kind, with one interface: conjugate, linear, and approximate."""

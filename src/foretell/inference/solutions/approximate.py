@@ -1,0 +1,157 @@
+"""The fit of any other regression: one approximation for each `by` group."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from foretell.arrays import Ints
+from foretell.distributions.regression.stitched import split_by
+from foretell.errors import InputError
+from foretell.formula.block import Block
+from foretell.inference.batches import join, take
+from foretell.inference.defaults import priors_in_force
+from foretell.inference.diagnostics import Diagnostics
+from foretell.inference.known import from_priors, space_of
+from foretell.inference.leaving import leave_each
+from foretell.inference.moments import Survey, survey
+from foretell.inference.normal.grouped import GroupedProblem
+from foretell.inference.normal.problem import Problem
+from foretell.inference.posterior import Posterior
+from foretell.inference.predictions.targets import groups_of
+from foretell.inference.routes.choice import Approximation, approximate
+from foretell.inference.routes.start import starting_point
+from foretell.inference.rows import HeldRows, Rows, no_rows, training_rows
+from foretell.inference.setup import Setup
+from foretell.inference.solutions.fitted import Counts, Fitted, LeftOut, weights_of, without_by
+from foretell.priors.coefficients import Priors
+from foretell.tables.source import Source
+from foretell.tables.stacking import concat_sources
+
+# The dense vector's greatest length, and the most pairs of one of its entries and a lead effect.
+_MOST_DENSE, _MOST_PAIRS = 6000, 200_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Approximate(Fitted):
+    """`fits` has one entry for each `by` group."""
+
+    fits: tuple[Approximation, ...]
+
+    @staticmethod
+    def fit(setup: Setup, rows: Rows, earlier: Approximate | None = None) -> tuple[Approximate, Counts]:
+        """Fit each group. Those that an `earlier` fit has keep its priors, and start from it."""
+        _refuse_too_large(setup)
+        if setup.design.by is None:
+            groups = {0: rows}
+        else:
+            groups = {group: HeldRows(without_by(rows.whole, own)) for group, own in split_by(groups_of(rows.whole))}
+        priors, fits, used = [], [], 0
+        for group in range(setup.groups):
+            found = (
+                survey(setup.family, groups[group], np.zeros((1, setup.layout.columns))) if group in groups else None
+            )
+            known = earlier if earlier is not None and group < len(earlier.fits) else None
+            if known is None and found is None:
+                raise no_rows(setup)
+            priors.append(take(known.priors, slice(group, group + 1)) if known else priors_in_force(setup, found))  # type: ignore[arg-type]
+            if found is None:
+                fits.append(Approximation(from_priors(setup, priors[-1], 0), Diagnostics("exact", 0.0, "the prior")))
+                continue
+            fits.append(_fit_group(setup, groups[group], priors[-1], found, known and known.fits[group]))
+            used += found.rows
+        dropped = rows.dropped if setup.design.by is None else rows.whole.dropped
+        return Approximate(setup, join(priors), tuple(fits)), Counts(used, dropped)
+
+    @property
+    def diagnostics(self) -> Diagnostics:
+        return worst(self.setup, self.fits)
+
+    @property
+    def needs_old_rows(self) -> bool:
+        return True
+
+    @property
+    def refit_cost(self) -> float:
+        return 30.0 * len((self.fits[0].normal or self.fits[0].posterior).weights)
+
+    def posterior(self, group: int) -> Posterior:
+        return self.fits[group].posterior
+
+    def updated(self, source: Source, earlier: Source | None) -> tuple[Self, Counts]:
+        assert earlier is not None
+        setup = replace(self.setup, design=self.setup.design.extended(source))
+        added = training_rows(setup, source)
+        if not (used := added.reduce(len) if added.count else 0):
+            raise no_rows(setup)
+        fitted, _ = Approximate.fit(setup, training_rows(setup, concat_sources([earlier, source])), self)
+        return replace(self, setup=setup, priors=fitted.priors, fits=fitted.fits), Counts(used, added.dropped)
+
+    def refitted(self, block: Block) -> Self:
+        # Rows of weight zero stay in a hierarchy, where they keep their groups' places.
+        counted = weights_of(block) > 0
+        kept = np.isin(groups_of(block), groups_of(block)[counted]) if block.codes else counted
+        return replace(self, fits=Approximate.fit(self.setup, HeldRows(block.take(kept)), self)[0].fits)
+
+    def with_priors(self, priors: Priors, rows: Callable[[], Block]) -> Self:
+        return replace(self, priors=priors).refitted(rows())
+
+    def only(self, group: int) -> Self:
+        return type(self)(*self._one_group(group), (self.fits[group],))
+
+    def left_out(self, block: Block) -> list[tuple[Ints, Callable[[], LeftOut]]]:
+        runs = []
+        for group, own in split_by(groups_of(block)):
+            rows = HeldRows(block if block.by is None else without_by(block, own))
+            fit, problem = self.fits[group], _problem(self.setup, rows, take(self.priors, slice(group, group + 1)))
+            found = leave_each(problem, fit.normal or fit.posterior, fit.diagnostics.method == "laplace")
+            runs += [(own[index[index < len(own)]], build) for index, build in found]
+        return runs
+
+
+def worst(setup: Setup, fits: tuple[Approximation, ...]) -> Diagnostics:
+    """The diagnostics of the least accurate group, which they name."""
+    group = int(np.argmax([fit.diagnostics.error for fit in fits]))
+    found, levels = fits[group].diagnostics, setup.design.by_levels
+    if levels is None:
+        return found
+    return replace(found, detail=f"{found.detail}, for the worst group, {setup.design.by} = {levels[group]}")
+
+
+def _refuse_too_large(setup: Setup) -> None:
+    layout = setup.layout
+    if layout.lead is None:
+        return
+    lead = setup.design.factors[layout.lead].name
+    if layout.size > _MOST_DENSE or layout.size * layout.levels[layout.lead] * layout.widths[layout.lead] > _MOST_PAIRS:
+        raise InputError(
+            f"besides those of {lead!r}, the model has {layout.size:,} coefficients and effects; the limits are "
+            f"{_MOST_DENSE:,}, and {_MOST_PAIRS:,} for the product of the two counts, so drop or coarsen a grouping term"
+        )
+
+
+def _problem(setup: Setup, rows: Rows, priors: Priors) -> Problem:
+    if setup.layout.lead is None:
+        return Problem(setup.family, setup.layout, rows, take(priors.coefficients, 0))
+    return GroupedProblem(
+        setup.family, setup.layout, HeldRows(_padded(setup, rows.whole)), take(priors.coefficients, 0)
+    )
+
+
+def _padded(setup: Setup, block: Block) -> Block:
+    """Add a row of weight zero for each lead group that has none here, as happens within a `by` group."""
+    lead = setup.layout.lead
+    assert lead is not None
+    absent = np.flatnonzero(np.bincount(block.codes[lead], minlength=setup.layout.levels[lead]) == 0)
+    if not len(absent):
+        return block
+    extra = replace(block.take(np.zeros(len(absent), dtype=np.intp)), weights=np.zeros(len(absent)))
+    extra.codes[lead][:] = absent
+    return join([replace(block, weights=weights_of(block)), extra])
+
+
+def _fit_group(setup: Setup, rows: Rows, priors: Priors, found: Survey, earlier: Approximation | None) -> Approximation:
+    problem, space = _problem(setup, rows, priors), space_of(setup, priors)
+    start = starting_point(setup, problem, space, found, earlier and earlier.posterior)
+    return approximate(problem, space, start, found, setup.method)
