@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from foretell.models.loading import load
     from foretell.models.model import Model
     from foretell.priors.text import prior
+    from foretell.tables.source import open_table
 
 __all__ = [
     "AccuracyWarning",
@@ -49,6 +50,7 @@ __all__ = [
     "load",
     "log_evidence",
     "loo",
+    "open_table",
     "prior",
     "prob_greater",
     "ratio",
@@ -65,6 +67,7 @@ _HOMES = {
     "fit_custom": "models.custom",
     "from_draws": "models.custom",
     "load": "models.loading",
+    "open_table": "tables.source",
     "prior": "priors.text",
     "prob_greater": "distributions.contrasts",
     "ratio": "distributions.contrasts",
