@@ -1,0 +1,1 @@
+"""Measurements of foretell's speed and accuracy."""
