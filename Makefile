@@ -25,7 +25,7 @@ format: .venv/has-lint
 	$(BIN)/ruff format
 
 site: .venv/has-docs
-	$(BIN)/zensical build --clean --strict
+	$(BIN)/python -m zensical build --clean --strict
 
 refresh-docs: .venv/has-test
 	$(BIN)/python tests/docs/pages.py refresh $(ARGS)
