@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy import special, stats
 
 import foretell as ft
 from tests.models.cases import KINDS, fit, model_of, refit, rows_of, stated, table
@@ -47,13 +48,36 @@ def test_a_gross_outlier_in_a_linear_model():
 
 
 @pytest.mark.parametrize(
-    "kind", ["poisson", "gamma", "negative_binomial", "student_t", "grouped_gaussian", "grouped_poisson"]
+    ("family", "outlier", "given"),
+    [
+        ("poisson", 60, lambda eta, _: stats.poisson(np.exp(eta)).logpmf),
+        ("gamma", 60, lambda eta, shape: stats.gamma(shape, scale=np.exp(eta) / shape).logpdf),
+        ("negative_binomial", 200, lambda eta, shape: stats.nbinom(shape, shape / (shape + np.exp(eta))).logpmf),
+    ],
 )
-def test_a_gross_outlier_in_other_models(kind):
-    data = rows_of(kind).clone()
-    data[20, "y"] = 60
-    expected = scored(refit(kind, without(data, 20)), data[20])[0, 0]
-    assert refit(kind, data).loo().pointwise[20] == pytest.approx(expected, rel=0.02)
+def test_a_gross_outlier_is_scored_by_the_ratio_of_evidences(family, outlier, given):
+    y = np.r_[outlier, table(family, 40)["y"]]
+    level, shape = np.ix_(np.linspace(-1, 3.5, 150), np.geomspace(0.1, 20, 80))
+    terms = given(level, shape)(y[:, None, None])
+    others = stats.norm(0, 2).logpdf(level) + stats.gamma(4).logpdf(shape) + np.log(shape) + terms[1:].sum(axis=0)
+    expected = special.logsumexp(others + terms[0]) - special.logsumexp(others)
+    assert fit(family, "y ~ 1", {"y": y}, priors=stated(family)).loo().pointwise[0] == pytest.approx(expected, abs=0.5)
+
+
+@pytest.mark.parametrize("outlier", [8, 60])
+def test_a_gross_outlier_in_a_mixed_model(outlier):
+    data = rows_of("grouped_gaussian").clone()
+    data[0, "y"] = outlier
+    sd, sigma = np.ix_(np.linspace(0.02, 4, 100), np.linspace(0.4, 11, 400))
+
+    def log_evidence(rows):
+        g = rows["g"].to_numpy()
+        between, axes = np.linalg.eigh(1.0 * (g[:, None] == g))
+        spreads = np.sqrt(sd[..., None] ** 2 * between + sigma[..., None] ** 2)
+        return special.logsumexp(stats.norm(0, spreads).logpdf(rows["y"].to_numpy() @ axes).sum(axis=-1) - sd - sigma)
+
+    model = fit("gaussian", "y ~ 0 + (1 | g)", data, priors={"sd": "exponential(1)", "sigma": "exponential(1)"})
+    assert model.loo().pointwise[0] == pytest.approx(log_evidence(data) - log_evidence(data[1:]), abs=0.5)
 
 
 @pytest.mark.parametrize(
@@ -64,10 +88,8 @@ def test_the_only_row_of_a_level(family, terms):
     priors = stated(family, terms)
     found = fit(family, f"y ~ {terms}", data, priors=priors).loo().pointwise[9]
     if terms == "g":
-        data = data.with_columns(**{name: (pl.col("g") == name).cast(float) for name in "bcdefz"}).with_columns(
-            gg=(pl.col("g") == "g").cast(float), hh=(pl.col("g") == "h").cast(float)
-        )
-        terms = "b + c + d + e + f + gg + hh + z"
+        dummies = {f"is_{label}": (pl.col("g") == label).cast(float) for label in "bcdefghz"}
+        data, terms = data.with_columns(**dummies), " + ".join(dummies)
     assert found == pytest.approx(
         scored(fit(family, f"y ~ {terms}", without(data, 9), priors=priors), data[9])[0, 0], abs=0.05
     )

@@ -81,3 +81,8 @@ def test_default_priors_predict_on_the_scale_of_the_data():
     data = table("gaussian").with_columns(1000 + 50 * pl.col("y"))
     lower, upper = fit("gaussian", "y ~ x", data).prior_predictive(NEW[0])[0].interval()
     assert -2000 < lower < data["y"].min() < data["y"].max() < upper < 4000
+
+
+@pytest.mark.parametrize("text", ["uniform(0, 100)", "uniform(0, 1e6)", "half_normal(1e4)", "exponential(1e-4)"])
+def test_a_vague_prior_is_no_finding(text):
+    assert kinds_found(fit("gaussian", "y ~ x", table("gaussian"), priors={"sigma": text})) == []

@@ -29,7 +29,9 @@ def test_derivatives_match_differences(name, values):
     step = 1e-5
     (_, gradient, curvature), above, below = (family.slopes(y, ETA + shift) for shift in (0, step, -step))
     np.testing.assert_allclose(gradient, (above[0] - below[0]) / (2 * step), rtol=1e-5, atol=1e-6)
-    np.testing.assert_allclose(np.broadcast_to(curvature, y.shape), (below[1] - above[1]) / (2 * step), rtol=1e-5, atol=1e-7)
+    np.testing.assert_allclose(
+        np.broadcast_to(curvature, y.shape), (below[1] - above[1]) / (2 * step), rtol=1e-5, atol=1e-7
+    )
 
 
 @every_likelihood

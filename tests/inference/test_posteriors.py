@@ -1,5 +1,7 @@
 """Posteriors against brute force: sums over a fine grid, and simulation from the priors."""
 
+import sys
+
 import numpy as np
 import polars as pl
 import pytest
@@ -152,3 +154,32 @@ def test_intervals_cover_in_known_and_unseen_groups(family):
         pit = rng.uniform(law.cdf(y[48:] - law.discrete), law.cdf(y[48:]))
         covered.append(np.abs(pit - 0.5).reshape(2, 24) < 0.45)
     assert np.mean(covered, axis=(0, 2)) == pytest.approx(0.9, abs=0.02)
+
+
+def tiny_groups_by_quadrature(y, x, points):
+    """The log posterior, and P(yes) in a new group at x = −1, at points (coefficients, log sds, atanh cor)."""
+    (first, first_weights), (second, second_weights) = (special.roots_hermitenorm(size) for size in (24, 7))
+    weights = np.outer(first_weights, second_weights).ravel() / (2 * np.pi)
+    u, v = np.repeat(first, 7), np.tile(second, 24)
+    level, slope, log_sd, log_slope_sd, angle = points.T[:, :, None]
+    levels = level + np.exp(log_sd) * u
+    slopes = slope + np.exp(log_slope_sd) * (np.tanh(angle) * u + v / np.cosh(angle))
+    log_density = -(points[:, :2] ** 2).sum(axis=1) / 8 - 2 * np.log(np.cosh(points[:, 4]))
+    log_density += (points[:, 2:4] - np.exp(points[:, 2:4])).sum(axis=1)
+    for signs, values in zip(2 * y - 1, x, strict=True):
+        chances = [special.expit(sign * (levels + slopes * value)) for sign, value in zip(signs, values, strict=True)]
+        log_density += np.log(np.prod(chances, axis=0) @ weights)
+    return log_density, special.expit(levels - slopes) @ weights
+
+
+def test_yes_or_no_in_tiny_groups_with_slopes(monkeypatch):
+    monkeypatch.setitem(sys.modules, "nutpie", None)
+    rng, g, x = np.random.default_rng(1), np.arange(120) % 40, table("bernoulli", 120, seed=1)["x"].to_numpy()
+    y = outcomes("bernoulli", -1 + 0.5 * x + 3 * rng.normal(size=40)[g], rng)
+    proposal = stats.multivariate_t([-0.8, 1.2, 0.8, -0.3, 0], np.diag([0.5, 0.55, 0.35, 1.1, 0.9]) ** 2, df=6)
+    points = proposal.rvs(3000, random_state=0)
+    log_density, chances = tiny_groups_by_quadrature(y.reshape(3, 40).T, x.reshape(3, 40).T, points)
+    expected = normalised(log_density - proposal.logpdf(points)) @ chances
+    priors = {"coef": "normal(0, 2)", "sd": "exponential(1)", "cor": "lkj(1)"}
+    model = fit("bernoulli", "y ~ x + (1 + x | g)", {"y": y, "x": x, "g": g}, priors=priors)
+    assert model.predict({"x": [-1], "g": [99]})[0].mean() == pytest.approx(expected, abs=0.01)

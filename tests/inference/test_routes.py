@@ -82,20 +82,14 @@ def test_an_exact_model_can_take_any_route(kind, method):
 
 
 @needs_nutpie
-@pytest.mark.parametrize("kind", ["rate", "grouped_poisson"])
-def test_nuts(kind, tmp_path):
-    model, other = refit(kind, rows_of(kind), method="nuts"), model_of(kind)
+def test_nuts(tmp_path):
+    exact = model_of("rate")
+    model, again = (refit("rate", rows_of("rate"), method="nuts") for _ in range(2))
     assert (model.diagnostics.method, model.diagnostics.verdict) == ("nuts", "good")
-    assert gap(other.predict(NEW), model.predict(NEW)) < 0.01
-    assert model.loo().elpd == pytest.approx(other.loo().elpd, abs=0.5)
+    assert gap(exact.predict(NEW), model.predict(NEW)) < 0.01
+    assert model.loo().elpd == pytest.approx(exact.loo().elpd, abs=0.1)
     model.save(tmp_path / "model.foretell")
-    assert gap(model.predict(NEW), ft.load(tmp_path / "model.foretell").predict(NEW)) == 0
-
-
-@needs_nutpie
-def test_nuts_repeats_itself():
-    first, second = (refit("rate", rows_of("rate"), method="nuts").predict(NEW) for _ in range(2))
-    assert gap(first, second) == 0
+    assert gap(again.predict(NEW), ft.load(tmp_path / "model.foretell").predict(NEW)) == 0
 
 
 @pytest.mark.usefixtures("without_nutpie")

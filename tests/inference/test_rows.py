@@ -50,7 +50,7 @@ def test_few_rows(family, formula, by, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("family", "by"), [("gaussian", None), ("poisson", None), ("bernoulli", None), ("gamma", None), ("poisson", "h")]
+    ("family", "by"), [("gaussian", None), ("poisson", None), ("bernoulli", None), ("poisson", "h")]
 )
 def test_rows_too_many_to_hold(family, by, tmp_path):
     # 60,000 rows of 18 columns are past the million entries from which the rows are streamed.

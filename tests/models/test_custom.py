@@ -173,7 +173,7 @@ def test_nuts(monkeypatch):
     ("function", "options", "named"),
     [
         ("y ~ 1", {}, "function"),
-        (lambda theta, rows: theta["rate"], {}, "SciPy"),
+        (lambda theta, rows: theta["rate"], {}, "scipy.stats"),
         (lambda theta, rows: stats.poisson(theta["mean"]), {}, "'mean'"),
         (lambda theta, rows: stats.poisson(theta["rate"] * rows["beds"]), {}, "'beds'"),
         (lambda theta, rows: stats.poisson(theta["rate"] * np.ones(3)), {}, "shape"),

@@ -189,3 +189,10 @@ def test_the_priors_in_force_can_be_stated_again():
 def test_nothing_is_printed(capfd):
     ft.fit("y ~ x + (1 | g)", table("poisson")).check()
     assert capfd.readouterr() == ("", "")
+
+
+def test_auto_does_not_collapse_on_tied_outcomes():
+    rng = np.random.default_rng(1)
+    spent = np.where(rng.random(100) < 0.7, 0, rng.gamma(2, 10, 100))
+    upper = ft.fit("y ~ x", {"x": rng.normal(size=100), "y": spent}).predict({"x": [0]})[0].ppf(0.975)
+    assert np.quantile(spent, 0.85) < upper < 2 * spent.max()
