@@ -75,11 +75,17 @@ def test_dependence_is_found_in_interleaved_series(rng):
 
 
 @pytest.mark.parametrize("law", [STANDARD, Poisson(np.full(ROWS, 2.0)), Binomial(1, np.full(ROWS, 0.4))], ids="npb")
-@pytest.mark.parametrize(("size", "known"), [(ROWS, False), (50, False), (5, True)])
+@pytest.mark.parametrize(("size", "known"), [(ROWS, False), (50, False), (10, True), (5, True)])
 @pytest.mark.parametrize("step", [1, -1])
 def test_sorting_by_the_outcome_is_no_finding(rng, law, size, known, step):
     y = np.sort(law.rvs(rng=rng).reshape(-1, size)).ravel()[::step]
     assert kinds(y, law, groups={"g": np.arange(ROWS) // size} if known else {}) == []
+
+
+def test_short_sorted_stretches_are_no_finding_but_a_steep_trend_hides_nothing(rng):
+    assert kinds(np.sort(rng.normal(size=(100, 5))).ravel(), STANDARD) == []
+    shocks, trend = rng.normal(size=ROWS + 1), 0.5 * np.arange(ROWS)
+    assert kinds(trend + 0.9 * shocks[1:] + 0.44 * shocks[:-1], Normal(trend, 1)) == ["serial_dependence"]
 
 
 def test_a_tally_is_judged_like_its_rows(rng):

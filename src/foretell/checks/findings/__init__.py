@@ -39,7 +39,7 @@ _EXPLAINED_BY = {
 def find(evidence: Evidence) -> list[Finding]:
     """Return what the left-out predictions show to be wrong: nothing, for a sound model."""
     everything = Residuals.of(evidence)
-    strays = stray_rows(everything)
+    strays = stray_rows(everything, discrete=evidence.validation.predictive.discrete)
     # A few wild rows would otherwise set off every other test.
     rest = everything.without(strays)
     seen = (

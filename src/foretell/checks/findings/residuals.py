@@ -14,7 +14,7 @@ from foretell.checks.findings.records import Evidence
 from foretell.plots.calibration import is_yes_no
 
 # With less information than this many continuous rows hold, no statistic is near enough to normal.
-FEWEST_ROWS = 8
+FEWEST_ROWS = 12
 # A cdf near 1 has no digits beyond this.
 _SMALLEST_TAIL = 1e-13
 

@@ -6,7 +6,9 @@ from foretell.arrays import Ints
 from foretell.checks.findings.records import Evidence, Seen
 from foretell.checks.findings.residuals import Residuals, significant
 
-_OUTLIER_CHANCE = 0.012
+# A family that learns how heavy its tails are judges an extreme row a little harshly once that row is left out.
+# The steps of a count's cdf err the other way.
+_OUTLIER_CHANCE, _COUNT_OUTLIER_CHANCE = 0.005, 0.012
 _MOST_NAMED = 3
 _TAILS_CHANCE = 0.002
 
@@ -17,12 +19,13 @@ _RATIO_VARIANCE = 1 - 3 / np.pi
 _LEAST_SHORTFALL = 0.024
 
 
-def stray_rows(residuals: Residuals) -> Ints:
+def stray_rows(residuals: Residuals, *, discrete: bool) -> Ints:
     """Return the positions of the rows too extreme for a table of this size, the worst first.
 
     Only a few can be strays. Where there are more, the rest are left to show in the spread and the tails.
     """
-    extreme = np.flatnonzero(2 * residuals.count * residuals.tail < _OUTLIER_CHANCE * residuals.repeats)
+    chance = _COUNT_OUTLIER_CHANCE if discrete else _OUTLIER_CHANCE
+    extreme = np.flatnonzero(2 * residuals.count * residuals.tail < chance * residuals.repeats)
     most = min(max(_MOST_NAMED, residuals.rows.size // 100), residuals.rows.size // 2)
     return extreme[np.argsort(residuals.tail[extreme], kind="stable")][:most]
 
