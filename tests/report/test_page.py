@@ -70,7 +70,8 @@ def test_the_page_fits_the_screen_and_keeps_text_as_text(awkward_page, tmp_path,
 
 def test_the_numbers_and_findings_are_the_models(tmp_path):
     model = ft.fit("Days ~ Eth", "examples/quine.csv", family="poisson")
-    page = html.unescape(page_of(model, tmp_path, new={"Eth": ["A", None]}, level=0.9))
+    with pytest.warns(ft.DataWarning, match="row 2"):
+        page = html.unescape(page_of(model, tmp_path, new={"Eth": ["A", None]}, level=0.9))
     lower, upper = model.predict({"Eth": "A"}).interval(0.9)
     assert re.search(rf"<td>A</td><td[^>]*>{lower[0]:g}</td><td[^>]*>\d+</td><td[^>]*>{upper[0]:g}</td>", page)
     assert "The intervals are too narrow" in page

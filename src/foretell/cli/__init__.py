@@ -1,5 +1,6 @@
 """The `foretell` command: arguments in, tables out."""
 
+import io
 import os
 import sys
 import warnings
@@ -15,6 +16,8 @@ _PIPE_CLOSED = 141
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A column's name may not fit the terminal's encoding.
     try:
         with warnings.catch_warnings():
             warnings.showwarning = show_warning

@@ -46,13 +46,13 @@ def check(
 
 
 def _scores(title: str, validation: Validation) -> list[str]:
-    held = ", ".join(f"{level:.0%} intervals hold {validation.coverage(level):.1%}" for level in (0.5, 0.8, 0.95))
+    held = ", ".join(f"{validation.coverage(level):.1%}" for level in (0.5, 0.8, 0.95))
     return [
         "",
         f"{title}:",
         f"  log score (elpd)  {validation.elpd:,.1f} +/- {validation.se:,.1f}, higher is better",
         f"  error (CRPS)      {validation.crps:.4g}, lower is better",
-        f"  coverage          {held}",
+        f"  coverage          {held} inside the 50%, 80%, 95% intervals",
     ]
 
 

@@ -1,5 +1,6 @@
 """Results: a table on a terminal, CSV in a pipe, or a file."""
 
+import shutil
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -45,8 +46,10 @@ def _show(frame: Any) -> None:
     from foretell.report.wording import cell_text
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    is_wide = sum(len(name) + 2 for name in frame.columns) > shutil.get_terminal_size().columns
     for name, kind in frame.schema.items():
-        table.add_column(Text(printable(name)), justify="right" if kind.is_numeric() else "left")
+        header = printable(name).replace("_", "_\n") if is_wide else printable(name)
+        table.add_column(Text(header), justify="right" if kind.is_numeric() else "left")
     for row in frame.head(_MOST_ROWS_SHOWN).iter_rows():
         table.add_row(*(Text(printable(cell_text(value))) for value in row))
     # A table squeezed to the terminal's width would lose digits, so a wide one is left to wrap.

@@ -23,6 +23,7 @@ GREY = "#8a94a0"
 # Without this, Matplotlib reads a name such as "cost_$ in $" as mathematics.
 _LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 _MOST_DOTS = 5_000
+_LEGEND_LETTERS = 64
 
 
 def prepare(ax: Axes | None, height: float = 3.8) -> Axes:
@@ -42,12 +43,11 @@ def finish(ax: Axes, xlabel: str, ylabel: str) -> Axes:
     """Name the axes, and put the legend above the picture, where it hides nothing."""
     name_axis(ax.xaxis, xlabel)
     name_axis(ax.yaxis, ylabel, width=34)
-    entries = len(ax.get_legend_handles_labels()[1])
-    if entries:
+    if entries := ax.get_legend_handles_labels()[1]:
         ax.legend(
             loc="lower left",
             bbox_to_anchor=(0, 1),
-            ncols=entries,
+            ncols=len(entries) if sum(len(entry) + 5 for entry in entries) <= _LEGEND_LETTERS else 3,
             frameon=False,
             fontsize=9,
             labelcolor=INK,

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 _MOST_PICTURES = 6
 _MOST_PRIOR_PICTURES = 2
-_EXAMPLE_ROWS = 5
+_EXAMPLE_ROWS, _EXAMPLE_POOL = 5, 10_000
 _MOST_FOREST_ROWS = 20
 
 
@@ -83,8 +83,13 @@ def _predictions(model: Model, new: Any, level: float) -> dict[str, Any]:
 
 
 def _examples(table: Table, names: list[str]) -> Table:
-    complete = np.flatnonzero(np.all([table.column(name).series.is_not_null() for name in names], axis=0))
-    return table.take(complete[np.unique(np.linspace(0, complete.size - 1, _EXAMPLE_ROWS).astype(int))])
+    """A few complete and distinct rows, from low values to high."""
+    table = table.select(names).take(slice(_EXAMPLE_POOL))
+    codes, first = np.unique([table.labels(name).codes for name in names], axis=1, return_index=True)
+    complete = first[(codes >= 0).all(axis=0)]
+    return table.take(
+        complete[np.unique(np.linspace(0, complete.size - 1, min(complete.size, _EXAMPLE_ROWS)).astype(int))]
+    )
 
 
 def _shown(rows: Table, names: list[str]) -> dict[str, Any]:
@@ -105,7 +110,7 @@ def _prediction_picture(law: Predictive, outcome: str) -> str | None:
     if is_yes_no(law) or not 0 < rows <= _MOST_FOREST_ROWS or np.isnan(law.median()).all():
         return None
     if rows > 1 and law.key is None:
-        law = law.labelled(key=("row of the table above", np.arange(1, rows + 1)))
+        law = law.labelled(key=("row", np.arange(1, rows + 1)))
     return picture(lambda ax: name_axis(law.plot(ax).xaxis, outcome), 3.2 if rows == 1 else max(1.3 + 0.22 * rows, 2.2))
 
 
