@@ -168,7 +168,7 @@ def tiny_groups_by_quadrature(y, x, points):
     log_density += (points[:, 2:4] - np.exp(points[:, 2:4])).sum(axis=1)
     for signs, values in zip(2 * y - 1, x, strict=True):
         chances = [special.expit(sign * (levels + slopes * value)) for sign, value in zip(signs, values, strict=True)]
-        log_density += np.log(np.prod(chances, axis=0) @ weights)
+        log_density += np.log(np.prod(chances, axis=0) @ weights + 1e-300)
     return log_density, special.expit(levels - slopes) @ weights
 
 

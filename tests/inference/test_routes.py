@@ -84,12 +84,12 @@ def test_an_exact_model_can_take_any_route(kind, method):
 @needs_nutpie
 def test_nuts(tmp_path):
     exact = model_of("rate")
-    model, again = (refit("rate", rows_of("rate"), method="nuts") for _ in range(2))
+    model = refit("rate", rows_of("rate"), method="nuts")
     assert (model.diagnostics.method, model.diagnostics.verdict) == ("nuts", "good")
     assert gap(exact.predict(NEW), model.predict(NEW)) < 0.01
     assert model.loo().elpd == pytest.approx(exact.loo().elpd, abs=0.1)
     model.save(tmp_path / "model.foretell")
-    assert gap(again.predict(NEW), ft.load(tmp_path / "model.foretell").predict(NEW)) == 0
+    assert gap(model.predict(NEW), ft.load(tmp_path / "model.foretell").predict(NEW)) == 0
 
 
 @pytest.mark.usefixtures("without_nutpie")

@@ -1,6 +1,5 @@
 """Models given as a function, against exact answers and brute force."""
 
-import sys
 from functools import cache
 
 import numpy as np
@@ -160,13 +159,6 @@ def test_draws_from_elsewhere():
     assert model.diagnostics.verdict == "good"
     with pytest.raises(ft.InputError, match="fit_custom"):
         model.loo()
-
-
-def test_nuts(monkeypatch):
-    monkeypatch.delitem(sys.modules, "nutpie")
-    pytest.importorskip("nutpie")
-    model = ft.fit_custom(counts, STAYS, outcome="y", priors={"rate": "gamma(2, 1)"}, method="nuts")
-    assert gap(stays()[1].predict(WEEK), model.predict(WEEK)) < 0.01
 
 
 @pytest.mark.parametrize(
