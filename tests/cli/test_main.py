@@ -17,6 +17,8 @@ COMMAND = [sys.executable, "-c", "import sys; from foretell.cli import main; sys
         (("forecast",), "No such command"),
         (("predict",), "give a formula"),
         (("predict", *CARS), "--new"),
+        (("predict", "dist ~ 1", "cars.csv", "--family", "poisson", "--exposure", "speed"), "--new"),
+        ((*PREDICT, "--out", "out.pdf"), ".xlsx"),
         (("predict", "dist ~ sped", "cars.csv"), "'speed'"),
         (("predict", "dist ~ speed", "absent\n\x1b[2J.csv"), "no file"),
         (("predict", "dist ~ speed", "x" * 5000), "xxx"),

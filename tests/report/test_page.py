@@ -90,6 +90,12 @@ def test_each_kind_of_model_is_put_in_words(tmp_path, formula, data, options, ph
     assert phrase in page_of(ft.fit(formula, f"examples/{data}.csv", **options), tmp_path)
 
 
+def test_no_new_rows_make_no_claim_about_them(tmp_path):
+    model = ft.fit("dist ~ speed", "examples/cars.csv", family="gaussian")
+    assert "half or twice" in page_of(model, tmp_path, new={"speed": [10]})
+    assert "half or twice" not in page_of(model, tmp_path, new={"speed": np.empty(0)})
+
+
 def test_a_conjugate_model_is_refused(tmp_path):
     with pytest.raises(ft.InputError, match=r"ft\.fit"):
         write_report(ft.BetaBinomial(1, 1), tmp_path / "report.html")

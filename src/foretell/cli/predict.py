@@ -57,10 +57,8 @@ def predict(
     model = fitting.fit_or_load(reading, saved)
     if rows is None and saved is None:
         rows = _without_outcome(model.training, model.outcome)
-    if rows is None and set(getattr(model, "predictors", ())) - {getattr(model, "by", None)}:
-        raise InputError(
-            f"there are no rows to predict; give --new FILE, or leave {model.outcome!r} empty in some rows"
-        )
+    if rows is None and effects == "fitted" and _needs_columns(model):
+        raise InputError(f"there are no rows to predict; give --new FILE, or leave {model.outcome!r} empty in some")
     predictor, outcome = _predictor(model, effects)
     if total or total_by is not None:
         emit(_alone(predictor(rows).total(total_by), figures, outcome), out)
@@ -70,6 +68,10 @@ def predict(
         _emit_beside(rows, predictor, figures, outcome, out)
     if fitting.family == "auto" and saved is None:
         tell(describe(model))
+
+
+def _needs_columns(model: Any) -> bool:
+    return isinstance(model, ft.Model) and bool(model.predictors or model.trials or model.exposure)
 
 
 def _predictor(model: Any, effects: str) -> tuple[Predictor, str]:

@@ -72,13 +72,13 @@ def _predictions(model: Model, new: Any, level: float) -> dict[str, Any]:
     labels = dict([law.key] if law.key else []) if rows is None else _shown(rows, names)
     if law.shape and len(law) > MOST_ROWS:
         law, height = law[:MOST_ROWS], len(law)
-    figures = _figures(law, level)
+    figures, is_known = _figures(law, level), not np.isnan(law.median()).all()
     columns = labels | dict(zip(unused(figures, labels), figures.values(), strict=True))
     return {
         "subject": subject,
         "predictions": Grid.of(columns, height),
-        "prediction_picture": _prediction_picture(law, model.outcome) if subject != "examples" else None,
-        "sensitivity": columns_of(model.sensitivity(rows)),
+        "prediction_picture": _prediction_picture(law, model.outcome) if is_known and subject != "examples" else None,
+        "prior_changes": columns_of(model.sensitivity(rows))["change"].tolist() if is_known else [],
     }
 
 
@@ -107,7 +107,7 @@ def _figures(law: Predictive, level: float) -> dict[str, Any]:
 
 def _prediction_picture(law: Predictive, outcome: str) -> str | None:
     rows = len(law) if law.shape else 1
-    if is_yes_no(law) or not 0 < rows <= _MOST_FOREST_ROWS or np.isnan(law.median()).all():
+    if is_yes_no(law) or rows > _MOST_FOREST_ROWS:
         return None
     if rows > 1 and law.key is None:
         law = law.labelled(key=("row", np.arange(1, rows + 1)))
