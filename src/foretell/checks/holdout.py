@@ -69,25 +69,30 @@ class Holdout:
             safe = np.flatnonzero(~np.isin(rows, risky))
             parts.append((rows, law) if len(safe) == len(rows) else (rows[safe], partial(_some, law, safe)))
         for row in risky:
-            law_of_row = self._without_row(row)
-            scores[row] = law_of_row._log_density(outcome(self.block)[row : row + 1]).item()  # type: ignore[union-attr]
+            law_of_row, scores[row] = self._without_row(row)
             parts.append((np.array([row]), partial(_same, law_of_row)))
         return self._validation(scores, parts)
 
-    def _without_row(self, row: int) -> Distribution:
+    def _without_row(self, row: int) -> tuple[Distribution, float]:
         groups = groups_of(self.block)
         rows = np.flatnonzero(groups == groups[row])
         block = without_by(self.block, rows)
         fewer = replace(block, weights=np.maximum(weights_of(block) - (rows == row), 0.0))
-        refitted = self.fitted.only(groups[row]).refitted(fewer)
-        return refitted.predictive(Targets.of_block(block.take(rows == row)))
+        fitted, left = self.fitted.only(groups[row]), block.take(rows == row)
+        refitted = fitted.refitted(fewer, quickly=bool(block.codes))
+        law = refitted.predictive(Targets.of_block(left))
+        score = float(np.sum(law._log_density(outcome(left))))
+        is_gross = min(law.cdf(outcome(left)), law.sf(outcome(left) - law.discrete)) < 1e-5
+        return law, max(score, fitted.score_against(refitted, left)) if is_gross else score
 
     @quiet
     def _refitting(self, folds: list[Fold], groups: Ints | None = None) -> Validation:
         """For each fold, fit the rows of its first mask and score those of its second."""
         scores, parts = np.full(len(self.block), np.nan), []
         for known, scored in folds:
-            refitted = self.fitted.refitted(replace(self.block, weights=weights_of(self.block) * known))
+            refitted = self.fitted.refitted(
+                replace(self.block, weights=weights_of(self.block) * known), quickly=bool(self.block.codes)
+            )
             rows = self.block.take(scored)
             law = refitted.predictive(Targets.of_block(rows))
             scores[scored] = law._log_density(outcome(rows))

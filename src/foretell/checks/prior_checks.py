@@ -34,13 +34,16 @@ def changes_in_cdf(
 
 
 @quiet
-def sensitivity(fitted: Fitted, rows: Callable[[], Block], targets: Targets, owners: list[str]) -> dict[str, float]:
+def sensitivity(
+    fitted: Fitted, rows: Callable[[], Block], targets: Targets, owners: list[str], quickly: bool = False
+) -> dict[str, float]:
     """`changes_in_cdf` for these targets, by refitting. `rows` loads the training rows."""
 
     def under(owner: str, factor: float) -> Distribution:
-        return fitted.with_priors(fitted.priors.widened(owner, factor), rows).predictive(targets)
+        return fitted.with_priors(fitted.priors.widened(owner, factor), rows, quickly).predictive(targets)
 
-    return changes_in_cdf(fitted.predictive(targets), under, owners)
+    # A quick fit is compared with a quick one, so that their errors cancel.
+    return changes_in_cdf(under("", 1.0) if quickly else fitted.predictive(targets), under, owners)
 
 
 @quiet
@@ -55,7 +58,9 @@ def prior_findings(fitted: Fitted, block: Block) -> list[Finding]:
         )
     suspects = [owner for owner in fitted.priors.owners if shares.get(owner, 1.0) > _INFLUENTIAL or owner in conflicts]
     if suspects and fitted.setup.groups <= 100:
-        changes = sensitivity(fitted, lambda: block, Targets.of_block(_probe_rows(fitted, block)), suspects)
+        changes = sensitivity(
+            fitted, lambda: block, Targets.of_block(_probe_rows(fitted, block)), suspects, quickly=True
+        )
         if resting := [owner for owner, change in changes.items() if change > _RESTS]:
             evidence = (
                 f"Making the prior for {_listed(resting)} half or twice as wide moves a predicted probability "
@@ -77,6 +82,15 @@ def _probe_rows(fitted: Fitted, block: Block) -> Block:
     return some.take(order[np.unique(np.linspace(0, len(some) - 1, _PROBE_ROWS).astype(np.intp))])
 
 
+def _surprise(prior: Distribution, low: Floats, high: Floats) -> Floats:
+    """The prior's chance of a value as unlikely as those from `low` to `high`; 0 if they press on one of its bounds."""
+    least, most = prior.support()
+    # Near a bound where the density is high, such as zero for an exponential, a small tail is no surprise.
+    below = np.where(prior.logpdf(high) < prior.logpdf(prior.median()), prior.cdf(high), 1.0)
+    is_pressed = (high < 1.02 * least) | (low > 0.98 * most)
+    return np.where(is_pressed, 0.0, 2 * np.minimum(below, prior.sf(low)))
+
+
 def _prior_against_posterior(fitted: Fitted) -> tuple[dict[str, float], dict[str, float]]:
     """By prior: its least tail probability at what the data say, and its largest share of a precision."""
     tails: dict[str, float] = {}
@@ -93,13 +107,14 @@ def _prior_against_posterior(fitted: Fitted) -> tuple[dict[str, float], dict[str
             record(prior.owner, np.ones(1), np.zeros(1))
         elif prior.law != "fixed":
             built, (low, high) = prior.built(), laws[name].interval(0.68)
-            record(prior.owner, 2 * np.minimum(built.cdf(high), built.sf(low)), (built.cdf(high) - built.cdf(low)) ** 2)
+            record(prior.owner, _surprise(built, low, high), (built.cdf(high) - built.cdf(low)) ** 2)
     prior = fitted.priors.coefficients
     if prior.owners:
         mean, variance = fitted.prior_rows()
+        is_drawn = fitted.diagnostics.method in {"importance", "nuts"}
         share = np.clip(variance / prior.scale**2, 0, 1)
         # Under a normal prior this is the data's own estimate against the prior, in sds of their difference.
-        score = np.abs(mean - prior.location) / prior.scale / np.sqrt(np.maximum(1 - share, 0.01))
+        score = np.abs(mean - prior.location) / prior.scale / np.sqrt(np.maximum(1 - share, 0.01 if is_drawn else 1e-5))
         tail = 2 * special.stdtr(np.minimum(prior.df, 1e9), -score)
         for owner in dict.fromkeys(prior.owners):
             own = [name == owner for name in prior.owners]

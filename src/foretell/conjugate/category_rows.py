@@ -106,6 +106,8 @@ class CategoryShares(_OfCategories):
 class CategoryCounts(_OfCategories, ModelRows):
     """How many of each model's next `trials` fall in each set of categories."""
 
+    _noise_is_independent = False
+
     def __init__(self, categories: Categories, trials: Floats) -> None:
         super().__init__(categories)
         self._trials, self._sizes = trials, trials[self.owner]

@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 from foretell.arrays import Floats
 from foretell.threads import parallel_map, slices
 
-# About as many steps of a plain Python loop as fit in the time that Numba takes to load.
-_WORTH_COMPILING = 1_000_000
+# A plain Python loop of this many steps takes a tenth of the time that Numba needs to load, and larger ones follow.
+_WORTH_COMPILING = 100_000
 # Steps in one thread's block of elements.
 _BLOCK_STEPS = 1_000_000
 _compiling = threading.Lock()
@@ -25,12 +25,14 @@ class Kernel:
 
     def __init__(self, function: Callable[..., Any], helpers: tuple[Callable[..., Any], ...]) -> None:
         self.plain = function
-        self._helpers = helpers
+        self._helpers, self._steps = helpers, 0.0
         self._compiled: Callable[..., Any] | None = None
 
     def for_work(self, steps: float) -> Callable[..., Any]:
         """Return the form that suits about this many steps of the inner loop. Both can be called from threads."""
-        return self.plain if self._compiled is None and steps < _WORTH_COMPILING else self.compiled()
+        # Many small calls add up, and then compiling pays as it does for one large call.
+        self._steps += steps
+        return self.plain if self._compiled is None and self._steps < _WORTH_COMPILING else self.compiled()
 
     def compiled(self) -> Callable[..., Any]:
         """Return the compiled form, which releases the GIL."""

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from foretell.arrays import Floats, Ints
 from foretell.distributions.arguments import Values, result
 from foretell.distributions.base import Distribution, quiet
+from foretell.distributions.closed import ClosedForm
 from foretell.errors import InputError
 
 # The covariance matrix of this many rows takes 3.2 GB.
@@ -30,6 +31,9 @@ class Predictive(Distribution):
     (21.75, 15.54)
     """
 
+    # Whether the rows would be independent if θ were known.
+    _noise_is_independent = True
+
     @quiet
     def variance_parts(self) -> VarianceParts:
         """Return the variance that comes from not knowing θ, and what would remain if it were known."""
@@ -38,7 +42,12 @@ class Predictive(Distribution):
     @quiet
     def plug_in(self, at: Any = None) -> Distribution:
         """Return the law with θ fixed at its posterior mean, or `at` a known value."""
-        return self._plug_in(at).labelled(self._frames, self.key)
+        from foretell.distributions.independent import Independent
+
+        law = self._plug_in(at)
+        if isinstance(law, ClosedForm) and law.shape and self._noise_is_independent:
+            law = Independent(law, self)
+        return law.labelled(self._frames, self.key)
 
     @quiet
     def total(self, by: str | ArrayLike | None = None) -> Predictive:

@@ -28,6 +28,8 @@ class Family(Likelihood):
     # The parameter that makes `y ~ 1` a conjugate model, if there is one.
     conjugate: ClassVar[str | None] = None
     takes_trials: ClassVar[bool] = False
+    # The largest share of the outcomes that may have one value, for `auto` to consider the family.
+    most_tied: ClassVar[float] = 1.0
     # Prior sds of a coefficient per sd of its column, of a category's, and of a group's effect, in `unit`s.
     prior_widths: ClassVar[tuple[float, float, float]] = (2.5, 4.0, 1.0)
 
@@ -70,6 +72,11 @@ class Family(Likelihood):
     def start(cls, residual_sd: float) -> dict[str, float]:
         """Rough values of the own parameters, from the spread of the working residuals."""
         return {}
+
+    @classmethod
+    def other_starts(cls, values: Mapping[str, float]) -> list[dict[str, float]]:
+        """If the posterior can have several modes: a path from the one at `values` to where another may be."""
+        return []
 
     def information(self, eta: Floats) -> Floats:
         """How much an outcome is expected to say about η: the inverse of its noise variance on that scale."""

@@ -1,11 +1,13 @@
 """Heavy-tailed noise around a linear centre."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
 from foretell.arrays import Floats
+from foretell.distributions.regression.bell import Bell
 from foretell.distributions.regression.likelihood import Terms
 from foretell.distributions.regression.links import IDENTITY
 from foretell.families.base import Default, Family
@@ -22,6 +24,9 @@ class StudentT(Family):
     name = "student_t"
     description = "a measurement whose noise is now and then very large"
     complexity = 4
+    # Ties can draw the whole law into a spike.
+    most_tied = 0.2
+    reach = 9.0
     discrete = False
     link = IDENTITY
     prior_widths = Gaussian.prior_widths
@@ -42,9 +47,9 @@ class StudentT(Family):
     def threshold(self, y: Floats) -> tuple[Floats, Floats]:
         return y, self.sigma * np.sqrt(self.df / (self.df + 1))
 
-    def smooth_width(self, y: Floats, eta: Floats) -> Floats:
+    def smooth_width(self, y: Floats, eta: Bell) -> Floats:
         # Far from its centre a power law is smooth on the scale of the distance.
-        return np.maximum(self.threshold(y)[1], np.abs(y - eta) / 6)
+        return np.maximum(self.threshold(y)[1], np.abs(y - eta.mean) / 6)
 
     def variance_terms(self) -> Terms:
         return np.where(self.df > 2, self.sigma**2 * self.df / np.maximum(self.df - 2, 1e-300), np.inf), 0.0, 0.0
@@ -80,3 +85,8 @@ class StudentT(Family):
     @classmethod
     def start(cls, residual_sd: float) -> dict[str, float]:
         return {"sigma": 0.85 * residual_sd, "df": 8.0}
+
+    @classmethod
+    def other_starts(cls, values: Mapping[str, float]) -> list[dict[str, float]]:
+        # Outliers with leverage can hold the fit, while most rows would lie far closer to another line.
+        return [{"sigma": values["sigma"] / 2.5**step, "df": 1.0} for step in range(1, 20)] if values["df"] < 5 else []

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from importlib.util import find_spec
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from foretell.arrays import Floats
 from foretell.errors import InputError
 from foretell.inference.sampling import replicate_error
 
-_CHAINS, _DRAWS, _TUNING, _BATCHES = 4, 2000, 500, 4
+_CHAINS, _TUNING, _BATCHES = 4, 500, 5
+# Beyond this many gradients every step is made to diverge, which ends the run quickly and the same way each time.
+_MOST_GRADIENTS = 600_000
 _SEED = 20270105
 
 
@@ -20,7 +23,7 @@ def is_available() -> bool:
 
 
 def run_chains(
-    model: Callable[[Floats], tuple[float, Floats]], start: Floats, share: float
+    model: Callable[[Floats], tuple[float, Floats]], start: Floats, share: float, is_asked_for: bool
 ) -> tuple[Floats, float, str]:
     """Return the draws, one chain after another; their error in a predictive cdf; and the evidence for it."""
     if not is_available():
@@ -30,7 +33,12 @@ def run_chains(
     import nutpie
     from nutpie.compiled_pyfunc import from_pyfunc
 
+    calls, most = count(), _MOST_GRADIENTS // (1 if is_asked_for else 4)
+    length = 2500 if is_asked_for else 1500
+
     def log_density(position: Floats) -> tuple[float, Floats]:
+        if next(calls) > most:
+            return -1e6 * (1 + position @ position), np.zeros(len(start))
         with np.errstate(all="ignore"):
             value, gradient = model(position)
         return (value, gradient) if np.isfinite(value + gradient.sum()) else (-np.inf, np.zeros(len(start)))
@@ -53,12 +61,15 @@ def run_chains(
     )
     # The density is Python, so more cores would only queue for the interpreter.
     trace = nutpie.sample(
-        compiled, draws=_DRAWS, tune=_TUNING, chains=_CHAINS, cores=1, seed=_SEED, progress_bar=False, target_accept=0.9
+        compiled, draws=length, tune=_TUNING, chains=_CHAINS, cores=1, seed=_SEED, progress_bar=False, target_accept=0.9
     )
     draws = np.asarray(trace.posterior["position"]).reshape(-1, size)
     divergent = int(np.sum(np.asarray(trace.sample_stats["diverging"])))
     weights = np.full(len(draws), 1 / len(draws))
-    spread = max(replicate_error(draws, weights, runs) for runs in (_CHAINS * _BATCHES, _CHAINS))
+    # Four chains give a noisy estimate, so they count only where they disagree far more than their parts do.
+    spread = max(replicate_error(draws, weights, _CHAINS * _BATCHES), replicate_error(draws, weights, _CHAINS) / 2)
     # A divergence marks a region that the chains could not enter, which may hold several times its share.
-    error = spread * min(share / 0.7, 1.0) + 3 * divergent / len(draws)
-    return draws, error, f"{_CHAINS} chains of {_DRAWS:,} draws, {divergent:,} divergent"
+    error = spread * min(max(share, 0.3), 0.7) + 3 * divergent / len(draws)
+    if next(calls) > most:
+        return draws, 1.0, f"the sampler was stopped after {most:,} gradients"
+    return draws, error, f"{_CHAINS} chains of {length:,} draws, {divergent:,} divergent"

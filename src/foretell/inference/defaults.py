@@ -31,7 +31,7 @@ def priors_in_force(setup: Setup, survey: Survey) -> Priors:
             default = ("half_normal", family.prior_widths[2] * unit / (size or 1.0))
             hyper[sd_name(factor, column)] = law(sd_names(factor, column), sd_name(factor, column), default)
         if any(len(term) > 1 for term in factor.terms):
-            hyper[cor_names(factor)[0]] = law(cor_names(factor), cor_names(factor)[0], ("lkj", 2.0))
+            hyper[cor_names(factor)[0]] = law(cor_names(factor), cor_names(factor)[0], ("lkj", 1.0))
     return Priors(_coefficient_prior(setup, survey, unit), hyper)
 
 

@@ -21,9 +21,9 @@ from foretell.inference.setup import Setup
 from foretell.priors.coefficients import Priors
 
 
-def space_of(setup: Setup, priors: Priors) -> Space:
+def space_of(setup: Setup, priors: Priors, least_sigma: float = 0.0) -> Space:
     """The hyperparameters of one group's `priors`."""
-    return Space(setup.family, setup.design.factors, setup.effect_bases, priors.hyper)
+    return Space(setup.family, setup.design.factors, setup.effect_bases, priors.hyper, least_sigma)
 
 
 def from_priors(setup: Setup, priors: Priors, group: int) -> Posterior:

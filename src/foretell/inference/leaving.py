@@ -1,7 +1,7 @@
 """Leave-one-out without refitting: take the row's site out of each node, then weight the nodes anew."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from foretell.distributions.regression.blend import BLOCK
 from foretell.distributions.regression.compound import Compound
 from foretell.distributions.regression.likelihood import Likelihood
 from foretell.distributions.regression.rules import hermite_grid
+from foretell.distributions.regression.stitched import Part, Stitched
 from foretell.formula.block import Block
 from foretell.inference.linalg import apply, cholesky, inverse_root, product
 from foretell.inference.normal.grouped import GroupedProblem
@@ -20,13 +21,17 @@ from foretell.inference.normal.problem import Problem, outcome, row_sites
 from foretell.inference.normal.sites import LAPLACE, Rule, averaged, conditional, group_sums
 from foretell.inference.normal.state import Lead, State
 from foretell.inference.posterior import Posterior
+from foretell.inference.routes.choice import Approximation
 from foretell.inference.solutions.fitted import LeftOut, weights_of
 from foretell.threads import slices
 
 # A group of more rows than this is near enough to normal, and would take too long to integrate without each row.
 _SMALL_GROUP = 16
-# A row is refitted if leaving it out moves its η by this many sds, or leaves the nodes this uneven.
-_FAR, _UNEVEN = 2.5, 4.0
+# A row is refitted if leaving it out moves its η by this many sds or leaves the nodes this uneven; if it scores
+# this many nats below the others; or if it has this leverage.
+_FAR, _UNEVEN, _SURPRISING, _LEVERAGE = 2.5, 4.0, 25.0, 0.85
+# From this share of that risk draws are better than a cavity, if they are still worth this many equal ones.
+_PULLING, _FEWEST_DRAWS, _DRAWN_ROWS = 0.1, 50, 32
 
 
 def reweighted(likelihood: Likelihood, weights: Floats, eta: Bell, y: Floats) -> tuple[Compound, Floats]:
@@ -36,8 +41,9 @@ def reweighted(likelihood: Likelihood, weights: Floats, eta: Bell, y: Floats) ->
     return Compound(likelihood, np.exp(logs - total), eta), -total
 
 
-def leave_each(problem: Problem, posterior: Posterior, is_laplace: bool) -> list[tuple[Ints, Callable[[], LeftOut]]]:
-    """Runs of the problem's rows, each with the function that leaves them out. `posterior` is normal at its nodes."""
+def leave_each(problem: Problem, fit: Approximation) -> list[tuple[Ints, Callable[[], LeftOut]]]:
+    """Runs of the problem's rows, each with the function that leaves them out."""
+    posterior, is_laplace = fit.normal or fit.posterior, fit.diagnostics.method == "laplace"
     hyper, state = posterior.hyper, posterior.state
     rule = LAPLACE if is_laplace or problem.is_normal else problem.variational_rule(hyper, state)
     if isinstance(problem, GroupedProblem):
@@ -48,9 +54,24 @@ def leave_each(problem: Problem, posterior: Posterior, is_laplace: bool) -> list
         part = block.take(rows)
         _, gradient, curvature = row_sites(problem.family, problem.layout, hyper, state, rule, part)
         mean, variance = state.centre(problem.layout, part), state.shared_variance(problem.layout, part)
-        return _result(problem, posterior, part, _cavity(mean, variance, gradient, curvature), mean, variance)
+        found = _result(problem, posterior, part, _cavity(mean, variance, gradient, curvature), mean, variance)
+        return found if fit.normal is None else _from_draws(fit.posterior, part, found)
 
     return [(np.arange(rows.start, rows.stop), partial(run, rows)) for rows in slices(len(block), BLOCK // len(hyper))]
+
+
+def _from_draws(posterior: Posterior, block: Block, cavities: LeftOut) -> LeftOut:
+    """Where the posterior is far from normal, cavities mislead for rows with any pull. Those reweight the draws."""
+    pulling, others = np.flatnonzero(cavities.risk > _PULLING), np.flatnonzero(~(cavities.risk > _PULLING))
+    scores, risk = cavities.scores.copy(), cavities.risk.copy()
+    parts: list[Part] = [(others, partial(cavities.law._take, others))]
+    for run in slices(len(pulling), _DRAWN_ROWS) if len(pulling) else []:
+        rows = block.take(pulling[run])
+        full = posterior.compound(rows)
+        law, scores[pulling[run]] = reweighted(full.likelihood, full.weights, full.eta, outcome(rows))
+        risk[pulling[run]] = (law.weights**2).sum(axis=0) * _FEWEST_DRAWS
+        parts.append((pulling[run], cache(partial(posterior.thinned, law))))
+    return LeftOut(Stitched(len(block), cavities.law.discrete, parts), scores, risk)
 
 
 def _cavity(mean: Floats, variance: Floats, gradient: Floats, curvature: Floats) -> Bell:
@@ -63,10 +84,14 @@ def _result(
 ) -> LeftOut:
     weights = posterior.weights[:, None]
     law, scores = reweighted(posterior.hyper.likelihood(problem.family, block), weights, cavity, outcome(block))
-    risk = (law.weights**2 / weights).sum(axis=0) / _UNEVEN
+    risk = ((law.weights**2 / weights).sum(axis=0) - 1) / _UNEVEN
     if not problem.is_normal:
         moved = np.abs(cavity.mean - mean) / (cavity.sd + 1e-300)
         risk = np.maximum(risk, (law.weights * moved).sum(axis=0) / _FAR)
+        # A score this low may rest on a far tail of the cavity, where it is least like a normal law.
+        risk = np.maximum(risk, (np.median(scores) - scores) / _SURPRISING * (risk > 0.02))
+    if not problem.is_normal and not problem.layout.levels:
+        risk = np.maximum(risk, (law.weights * (1 - variance / (cavity.sd**2 + 1e-300))).sum(axis=0) / _LEVERAGE)
     return LeftOut(law, scores, risk)
 
 
@@ -142,7 +167,10 @@ def _integrated(
     firsts = np.cumsum(sizes) - sizes
     owner = np.repeat(np.arange(len(rows)), sizes)
     members = starts[groups][owner] + np.arange(len(owner)) - firsts[owner]
-    fellows, (points, weights) = block.take(members), hermite_grid(problem.outer_nodes, root.shape[2])
+    fellows, (points, weights) = (
+        block.take(members),
+        hermite_grid(problem.outer_nodes + 6 * (root.shape[2] == 1), root.shape[2]),
+    )
     z = fellows.z[problem.lead]
     eta = state.centre(layout, fellows) + (shift[:, owner] * z).sum(axis=2)
     eta = eta + np.moveaxis(apply(root[:, owner].mT, z) @ points.T, 2, 0)

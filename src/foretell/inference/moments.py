@@ -84,6 +84,10 @@ class Survey:
         offset = offset / np.maximum(self.moments.weight, 1e-300)
         return family.level(total, size, self.moments.mean[:, -1] + offset) - offset
 
+    def resolution(self) -> float:
+        """The least noise in the working outcomes that an iterative fit can tell from none."""
+        return float(1e-9 * self.working_sd()[0] + 1e-12 * abs(self.moments.mean[0, -1]))
+
     def working_sd(self) -> Floats:
         """Each group's spread of working outcomes; for a constant one, its size or else 1."""
         sd, size = np.sqrt(self.moments.variances[:, -1]), np.abs(self.moments.mean[:, -1])

@@ -118,9 +118,9 @@ class Posterior:
 
     @cached_property
     def scales(self) -> list[Floats]:
-        """The family's own parameters and the effects' sds at each node."""
+        """At each node, the family's own parameters, then the effects' sds from the least certain down."""
         sds = [sd for root in self.hyper.roots for sd in np.sqrt(diagonal(root @ root.mT)).T]
-        return [*(value[:, 0] for value in self.hyper.own.values()), *sds]
+        return [*(value[:, 0] for value in self.hyper.own.values()), *sorted(sds, key=lambda sd: -np.log(sd).std())]
 
     @cached_property
     def strata(self) -> Ints:

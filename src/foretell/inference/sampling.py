@@ -8,21 +8,26 @@ import numpy as np
 from scipy import special
 
 from foretell.arrays import Floats
+from foretell.distributions.regression.averaging import log_sum
 from foretell.distributions.regression.rules import lattice
 
 # Given points that are roughly standard normal under the target, and one spare uniform number each.
 type LogTarget = Callable[[Floats, Floats], Floats]
 
 REPLICATES = 4
-_MOST_ADAPTATIONS = 12
+_MOST_ADAPTATIONS = 8
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Weighted points, in `REPLICATES` independent runs of equal length. The target's last call was at these."""
+    """Weighted points, in `REPLICATES` independent runs of equal length. The target's last call was at these.
+
+    `log_mass` is the log of the target's integral.
+    """
 
     points: Floats
     weights: Floats
+    log_mass: float
 
     @property
     def effective_size(self) -> float:
@@ -73,11 +78,12 @@ def normalised(log_weights: Floats) -> Floats:
 
 @lru_cache(maxsize=32)
 def _student_points(size: int, axes: int, seeds: tuple[int, ...]) -> tuple[Floats, Floats, Floats]:
-    """Multivariate t points, their log density up to a constant, and a spare uniform number for each."""
+    """Multivariate t points, their log density, and a spare uniform number for each."""
     cube, freedom = np.vstack([lattice(size, axes + 2, seed) for seed in seeds]), 4 + axes
     stretch = np.sqrt(freedom / 2 / special.gammaincinv(freedom / 2, cube[:, 1]))
     points = special.ndtri(cube[:, 2:]) * stretch[:, None]
-    return points, -(freedom + axes) / 2 * np.log1p((points**2).sum(axis=1) / freedom), cube[:, 0]
+    peak = special.gammaln((freedom + axes) / 2) - special.gammaln(freedom / 2) - axes / 2 * np.log(freedom * np.pi)
+    return points, peak - (freedom + axes) / 2 * np.log1p((points**2).sum(axis=1) / freedom), cube[:, 0]
 
 
 @dataclass(frozen=True)
@@ -88,7 +94,8 @@ class _Proposal:
     def draw(self, target: LogTarget, size: int, seeds: tuple[int, ...]) -> tuple[Floats, Floats]:
         standard, log_density, spare = _student_points(size, len(self.centre), seeds)
         points = self.centre + standard @ self.root.T
-        return points, target(points, spare) - log_density
+        logs = target(points, spare) - log_density + np.log(np.diag(self.root)).sum()
+        return points, np.where(np.isfinite(logs), logs, -np.inf)
 
     def matched(self, points: Floats, log_weights: Floats) -> _Proposal:
         """Move towards the sample's moments, as far as its effective size justifies."""
@@ -118,7 +125,7 @@ def sample(target: LogTarget, axes: int, sizes: tuple[int, ...], goal: float) ->
         best = max(best, share)
     for size in sizes:
         points, log_weights = proposal.draw(target, size, tuple(range(REPLICATES)))
-        found = Sample(points, normalised(log_weights))
+        found = Sample(points, normalised(log_weights), float(log_sum(log_weights)) - np.log(len(points)))
         if found.error <= goal or found.effective_size < len(points) / 200:
             break
         proposal = proposal.matched(points, log_weights)

@@ -8,12 +8,21 @@ from foretell.errors import InputError
 from foretell.inference.setup import Setup
 from foretell.priors import stated
 
+# What other tools call the same thing.
+_OTHER_NAMES = {
+    "normal": "gaussian",
+    "logistic": "bernoulli",
+    "t": "student_t",
+    "nb": "negative_binomial",
+    "mcmc": "nuts",
+}
+
 
 def one_of(argument: str, value: object, choices: Sequence[str]) -> str:
     """The choice that `value` names, in any letter case and with spaces or hyphens for underscores."""
     name = value.strip().lower().replace("-", "_").replace(" ", "_") if isinstance(value, str) else ""
     if name not in choices:
-        near = get_close_matches(name, choices, n=1)
+        near = get_close_matches(_OTHER_NAMES.get(name, name), choices, n=1)
         hint = f"did you mean {near[0]!r}? The choices are" if near else "choose one of"
         raise InputError(f"{argument} is {value!r:.80}; {hint} {', '.join(choices)}")
     return name

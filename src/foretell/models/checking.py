@@ -3,9 +3,13 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from foretell.checks.folds import column_for
 from foretell.checks.holdout import Holdout
 from foretell.distributions.base import quiet
+from foretell.errors import InputError
+from foretell.inference.normal.problem import outcome
 from foretell.inference.solutions.fitted import Fitted
 from foretell.scores.validation import Validation
 from foretell.tables.source import Source
@@ -36,6 +40,8 @@ class Checks:
     def each_group(self, name: str) -> Validation:
         """Leave out each group of a grouping factor, or of any column."""
         block, factors = self.holdout.block, [factor.name for factor in self._fitted.setup.design.factors]
+        if name == self._fitted.setup.design.by:
+            raise InputError(f"with by, no group says anything about another; to predict a new one use (1 | {name})")
         if name in factors and block.codes[factors.index(name)].any():
             return self.holdout.each_group(block.codes[factors.index(name)])
         return self.holdout.each_group(column_for(self._source.collect([name]), block.positions, name, is_time=False))
@@ -58,4 +64,9 @@ class Checks:
             groups[design.by] = holdout.placed(block.by, 0)
         numeric = {name: table.numbers(name) for name in design.predictors if name in design.screen.numeric}
         evidence = Evidence(self.each_row, numeric, groups, setup.family.advice, table.place)
-        return [*find(evidence), *prior_findings(self._fitted, block)]
+        # Residuals that are only rounding error have nothing to show.
+        some = self.each_row.predictive[block.positions[:3]]
+        is_exact = (
+            not some.discrete and (np.subtract(*some.interval(0.5)[::-1]) < 1e-8 * np.abs(outcome(block)).max()).all()
+        )
+        return [*([] if is_exact else find(evidence)), *prior_findings(self._fitted, block)]

@@ -185,7 +185,7 @@ def fit_custom(
             raise InputError(f"column {outcome!r} has {y[broken[0]]:g} in {place}, but the model is of whole numbers")
         target = Target(law, laws, rows, y[rows])
         model = CustomModel(function, posterior.fit(target, method), outcome, source.frames, target)
-    notify(model.diagnostics, len(rows), len(y) - len(rows))
+    notify(model.diagnostics, method, len(rows), len(y) - len(rows))
     return model
 
 

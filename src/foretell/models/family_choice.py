@@ -46,6 +46,10 @@ def choose_family(design: Design, source: Source, asked: str, stated: dict[str, 
     if len(candidates) == 1:
         return candidates[0].name, "No other family suits this outcome and these settings."
     design, block = _sample(design, rows)
+    tied = np.unique(outcome(block), return_counts=True)[1].max()
+    candidates = [family for family in candidates if tied <= max(family.most_tied * len(block), 2)] or candidates
+    if len(candidates) == 1 or tied == len(block):
+        return min(candidates, key=lambda family: family.complexity).name, "Too many outcomes are equal for any other."
     is_whole = any(family.discrete for family in candidates)
     scores = {family: _scores(Setup(design, family.name, stated, "auto"), block, is_whole) for family in candidates}
     return _simplest(scores)

@@ -12,7 +12,7 @@ from foretell.inference.setup import Setup
 from foretell.inference.solutions.solving import solve
 from foretell.models.arguments import check_setup, one_of
 from foretell.models.family_choice import choose_family
-from foretell.models.model import Model
+from foretell.models.model import Model, paths_of
 from foretell.models.notices import notify
 from foretell.priors.stated import as_text
 from foretell.tables.source import open_table
@@ -53,10 +53,10 @@ def fit(
         )
         name, reason = choose_family(design, source, family, stated, method)
         fitted, counts = solve(check_setup(Setup(design, name, stated, method)), source, totals)
-        return Model(fitted, counts.used, reason, source.frames, source), counts.dropped
+        return Model(fitted, counts.used, reason, source.frames, source, (*paths_of(data),)), counts.dropped
 
     model, dropped = solved()
-    notify(model.diagnostics, model.rows, dropped)
+    notify(model.diagnostics, method, model.rows, dropped)
     return model
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from foretell.arrays import Floats
@@ -16,7 +17,7 @@ from foretell.inference.solutions.fitted import Fitted
 from foretell.models import parameters, predicting
 from foretell.models.notices import notify
 from foretell.tables.base import Frames
-from foretell.tables.source import Source, open_table
+from foretell.tables.source import Source, open_table, refuse_overwrite
 from foretell.tables.stacking import concat_sources
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ class Model:
     family_reason: str
     frames: Frames
     _source: Source | None
+    _inputs: tuple[str, ...] = ()
 
     @property
     def _design(self) -> Design:
@@ -188,7 +190,9 @@ class Model:
         from foretell.checks.prior_checks import sensitivity
 
         targets, owners = predicting.targets(self._fitted.setup, new, "fitted")[0], self._fitted.priors.owners
-        changes = sensitivity(self._fitted, lambda: self._checks.holdout.block, targets, owners)
+        changes = sensitivity(
+            self._fitted, lambda: self._checks.holdout.block, targets, owners, bool(self._design.factors)
+        )
         return self.frames(parameters.sensitivity_columns(changes))
 
     def plot(self, column: str | None = None, ax: Axes | None = None) -> Axes:
@@ -213,15 +217,22 @@ class Model:
         source, earlier = open_table(data), earlier_rows(self._fitted, self.rows, self._source, previous)
         fitted, counts = quiet(self._fitted.updated)(source, earlier)
         kept = None if earlier is None else concat_sources([earlier, source])
-        model = Model(fitted, self.rows + counts.used, self.family_reason, self.frames, kept)
-        notify(model.diagnostics, counts.used, counts.dropped)
+        inputs = (*self._inputs, *paths_of(data, previous))
+        model = Model(fitted, self.rows + counts.used, self.family_reason, self.frames, kept, inputs)
+        notify(model.diagnostics, fitted.setup.method, counts.used, counts.dropped)
         return model
 
     def save(self, path: str | PathLike[str], keep_rows: bool = False) -> None:
         """Write the model to a file that `load` reads. The training rows go in only with `keep_rows`."""
         from foretell.models.loading import save
 
+        refuse_overwrite(path, self._inputs)
         save(self, path, keep_rows)
 
     def __repr__(self) -> str:
         return parameters.described(self)
+
+
+def paths_of(*data: Any) -> list[str]:
+    """The files among some inputs."""
+    return [str(Path(each).expanduser().absolute()) for each in data if isinstance(each, str | PathLike)]

@@ -42,7 +42,8 @@ def parameter(solution: Solution, name: str | None) -> Distribution:
             rows = law[names.index(name) :: len(names)]
             return rows[0] if design.by is None else rows.labelled(key=(design.by, design.by_levels))  # type: ignore[arg-type]
     near = get_close_matches(str(name), known, n=3, cutoff=0.5) or known[:10]
-    raise InputError(f"the model has no parameter {name!r}; try {', '.join(near)}, or see summary()")
+    fault = "name a parameter" if name is None else f"the model has no parameter {name!r}"
+    raise InputError(f"{fault}; try {', '.join(near)}, or see summary()")
 
 
 def statistics(laws: list[Distribution], level: float) -> dict[str, Floats]:

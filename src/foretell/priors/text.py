@@ -121,6 +121,9 @@ def widened(stated: Prior, factor: float) -> Any:
             values = (values[0] / factor,)
         case "gamma" | "beta" | "lkj":
             values = tuple(value / factor**2 for value in values)
+        case "uniform" if np.all(values[0] >= 0):
+            # On a positive parameter the lower end is a floor, and it is the upper one that is in doubt.
+            values = (values[0], values[0] + (values[1] - values[0]) * factor)
         case "uniform":
             extra = (values[1] - values[0]) * (factor - 1) / 2
             values = (values[0] - extra, values[1] + extra)

@@ -13,7 +13,7 @@ from foretell.distributions.regression.bell import Bell
 from foretell.distributions.regression.likelihood import Likelihood
 from foretell.distributions.regression.rules import hermite, stretched
 
-# Up to each ratio of η's sd to the noise's width, this many nodes give about six digits.
+# Up to each ratio of η's sd to the noise's width, this many nodes give about five digits.
 _RATIOS = np.array([0.0, 0.03, 0.1, 0.25, 0.5, 1.0])
 _NODES = (1, 2, 3, 5, 8, 14)
 _LOG_ROOT_TAU = 0.5 * np.log(2 * np.pi)
@@ -30,7 +30,7 @@ def log_sum(logs: Floats, axis: int = 0) -> Floats:
 
 def _graded(rule: _Rule, likelihood: Likelihood, eta: Bell, y: Floats) -> Floats:
     """Apply `rule` to each element with as many nodes as it needs; None where the noise is the narrower."""
-    grades = np.searchsorted(_RATIOS, eta.sd / likelihood.smooth_width(y, eta.mean))
+    grades = np.searchsorted(_RATIOS, eta.sd / likelihood.smooth_width(y, eta))
     result = np.empty(np.broadcast_shapes(grades.shape, y.shape))
     least, most = grades.min(initial=len(_NODES)), grades.max(initial=0)
     for grade in range(least, most + 1):
@@ -60,7 +60,7 @@ def average_tail(likelihood: Likelihood, eta: Bell, y: Floats, upper: bool) -> F
             nodes, weights = _stacked(hermite(count), eta, y)
             return (weights * likelihood.tail(y, eta.at(nodes), upper)).sum(axis=0)
         # Y ≤ y exactly when η lies below a random threshold, whose density is the fall of the cdf.
-        nodes, widths = _stacked(stretched(), eta, y)
+        nodes, widths = _stacked(stretched(likelihood.reach), eta, y)
         centre, width = likelihood.threshold(y)
         thresholds = centre + width * nodes
         weights = widths * np.exp(likelihood.threshold_kernel(y, thresholds) - likelihood.threshold_kernel(y, centre))
@@ -93,7 +93,7 @@ def _log_density(likelihood: Likelihood, eta: Bell, y: Floats, count: int | None
     if count == 1:
         return likelihood.kernel(y, eta.mean)
     if count is None:
-        nodes, widths = _stacked(stretched(), eta, y)
+        nodes, widths = _stacked(stretched(likelihood.reach), eta, y)
         log_weights = np.log(widths) - _LOG_ROOT_TAU
     else:
         nodes, weights = _stacked(hermite(count), eta, y)

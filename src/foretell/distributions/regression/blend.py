@@ -60,4 +60,8 @@ class Blend(Distribution):
 
     def _picked(self, index: Ints) -> tuple[Floats, Bell, Floats | None]:
         pick = columns(index)
-        return pick(self.weights), self.eta.map(lambda array: array[:, index]), self.central
+        return (
+            pick(self.weights),
+            self.eta.map(lambda array: array[:, index]),
+            None if self.central is None else pick(self.central),
+        )

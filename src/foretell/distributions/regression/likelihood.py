@@ -8,6 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from foretell.arrays import Floats
+from foretell.distributions.regression.bell import Bell
 from foretell.distributions.regression.links import Link
 
 type Terms = tuple[Floats | float, Floats | float, Floats | float]
@@ -19,6 +20,8 @@ class Likelihood(ABC):
 
     discrete: ClassVar[bool]
     link: ClassVar[Link]
+    # How far the nodes for a threshold must go, as the asinh of the distance.
+    reach: ClassVar[float] = 5.0
 
     @abstractmethod
     def slopes(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
@@ -56,9 +59,11 @@ class Likelihood(ABC):
         """The log of −∂P(Y ≤ y)/∂η, up to a term free of η."""
         return self.kernel(y + self.discrete, eta)
 
-    def smooth_width(self, y: Floats, eta: Floats) -> Floats:
-        """The distance in η, around `eta`, over which the cdf at y is smooth."""
-        return self.threshold(y)[1]
+    def smooth_width(self, y: Floats, eta: Bell) -> Floats:
+        """The distance over which the cdf at y is smooth, where `eta` lies."""
+        centre, width = self.threshold(y)
+        # A wide threshold has exponential tails, and far out in one there is no step to resolve.
+        return np.where((width > 0.3) & (np.abs(centre - eta.mean) > 7 * eta.sd), np.maximum(width, eta.sd), width)
 
     def log_tail(self, y: Floats, eta: Floats, upper: bool) -> Floats:
         """The log of `tail`."""

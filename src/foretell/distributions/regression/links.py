@@ -34,7 +34,7 @@ class Link(ABC):
 
     def moments(self, eta: Bell) -> tuple[Floats, Floats]:
         """The expectation and variance of the mean when η has the law `eta`."""
-        grades = np.searchsorted(_MOMENT_SDS, eta.sd)
+        grades = np.maximum(np.searchsorted(_MOMENT_SDS, eta.sd), 0 if eta.bend is None else 2)
         first, spread = np.empty((2, *eta.sd.shape))
         for grade in range(grades.min(initial=3), grades.max(initial=0) + 1):
             picked = grades == grade

@@ -28,9 +28,9 @@ def hermite_grid(count: int, axes: int) -> tuple[Floats, Floats]:
 
 
 @cache
-def stretched() -> tuple[Floats, Floats]:
+def stretched(reach: float) -> tuple[Floats, Floats]:
     """Trapezoid nodes and widths for a peak of unit width at zero, spread by sinh to reach heavy tails too."""
-    grid = np.linspace(-5.0, 5.0, 41)
+    grid = np.linspace(-reach, reach, round(8 * reach) + 1)
     return 2.5 * np.sinh(grid), 2.5 * np.cosh(grid) * (grid[1] - grid[0])
 
 

@@ -17,8 +17,8 @@ _BINS = (7, 3)
 
 
 def stratify(values: list[Floats], weights: Floats) -> Ints:
-    """Number the strata of the draws, by the two of their positive hyperparameters that vary most."""
-    varying = sorted((value for value in values if np.ptp(value) > 0), key=lambda value: -np.log(value).std())[:2]
+    """Number the strata of the draws, by the first two of their hyperparameters' `values` that vary."""
+    varying = [value for value in values if np.ptp(value) > 0][:2]
     count = _STRATA[len(varying)]
     edges = special.ndtr((np.arange(1, count) - count / 2) * 5 / count)
     strata = np.zeros(len(weights), dtype=np.intp)
@@ -30,14 +30,15 @@ def stratify(values: list[Floats], weights: Floats) -> Ints:
 
 
 def thin(draws: Compound, strata: Ints, bins: int | None = None) -> Compound:
-    """Return nearly the same law as `draws`, which has one column of weights, with far fewer nodes."""
-    eta, weights = draws.eta, draws.weights[:, 0]
-    members = (strata == np.arange(strata.max() + 1)[:, None]) * weights
-    centre = weights @ eta.mean
+    """Return nearly the same law as `draws`, with far fewer nodes."""
+    eta, weights = draws.eta, draws.weights
+    members = np.eye(strata.max() + 1)[:, strata]
+    centre = (weights * eta.mean).sum(axis=0)
     offset = eta.mean - centre
     own = eta.sd**2
     powers = [offset, offset * offset + own, offset * (offset * offset + 3 * own) + eta.skewness() * own * eta.sd]
-    shares = _bin_shares(offset / np.sqrt(weights @ powers[1] + 1e-300), bins or _BINS[len(members) > 1])
+    scores = offset / np.sqrt((weights * powers[1]).sum(axis=0) + 1e-300)
+    shares = [weights * share for share in _bin_shares(scores, bins or _BINS[len(members) > 1])]
     mass = np.concatenate([members @ share for share in shares]) + 1e-300
 
     def average(values: Floats) -> Floats:

@@ -15,10 +15,10 @@ from foretell.inference.custom.law import CELLS, Theta, UserLaw, log_density
 from foretell.inference.diagnostics import GOOD, Diagnostics
 from foretell.inference.hyper.search import LogDensity, Peak, climb
 from foretell.inference.hyper.space import Axis
-from foretell.inference.sampling import described, sample
+from foretell.inference.sampling import described, normalised, sample
 from foretell.threads import slices
 
-_STARTS = 509
+_STARTS, _CLIMBS = 509, 5
 _BUDGET = 5e7
 
 
@@ -95,19 +95,16 @@ def fit(target: Target, method: str) -> Draws:
                 total[draws] += target.log_likelihood(take(theta, draws), rows).sum(axis=1)
         return np.where(np.isnan(total), -np.inf, total)
 
-    peak = _highest_peak(density, space.from_prior(_STARTS))
-    root = np.linalg.cholesky(peak.covariance)
+    starts = space.from_prior(_STARTS)
+    if not (peaks := _peaks(density, starts)):
+        raise InputError(_impossible(target, space.theta(starts)))
+    peak, root = peaks[0], np.linalg.cholesky(peaks[0].covariance)
     found = None
     if method != "nuts":
         sizes = tuple(size for size in (509, 2039, 8191) if size == 509 or 4 * size * len(target.rows) < _BUDGET)
-        drawn = sample(lambda scores, _: density(peak.point + scores @ root.T), len(root), sizes, goal=0.003)
-        kept = drawn.weights > 1e-12
-        theta, diagnostics = (
-            space.theta(peak.point + drawn.points[kept] @ root.T),
-            Diagnostics("importance", drawn.error, described(drawn)),
-        )
-        found = Draws(theta, drawn.weights[kept] / drawn.weights[kept].sum(), diagnostics)
-        if method == "importance" or drawn.error <= GOOD or not chains.is_available():
+        points, weights, diagnostics = _sample_peaks(density, peaks, sizes)
+        found = Draws(space.theta(points), weights, diagnostics)
+        if method == "importance" or diagnostics.error <= GOOD or len(peaks) > 1 or not chains.is_available():
             return found
     offsets = 1e-5 * np.vstack([np.zeros(len(root)), np.eye(len(root)), -np.eye(len(root))])
 
@@ -115,7 +112,8 @@ def fit(target: Target, method: str) -> Draws:
         values = density(peak.point + (scores + offsets) @ root.T)
         return values[0], np.subtract(*np.split(values[1:], 2)) / 2e-5
 
-    scores, error, detail = chains.run_chains(with_gradient, np.zeros(len(root)), share=0.7)
+    scores, error, detail = chains.run_chains(with_gradient, np.zeros(len(root)), 0.7, method == "nuts")
+    error = error if len(peaks) == 1 else max(error, 0.1)  # a chain stays at one mode
     sampled = Draws(
         space.theta(peak.point + scores @ root.T),
         np.full(len(scores), 1 / len(scores)),
@@ -124,13 +122,56 @@ def fit(target: Target, method: str) -> Draws:
     return found if found is not None and found.diagnostics.error < error else sampled
 
 
-def _highest_peak(density: LogDensity, starts: Floats) -> Peak:
-    values = density(starts)
-    if not np.isfinite(values).any():
-        raise InputError(
-            "no value from the priors gives the outcomes any probability; check that each outcome is one that the "
-            "model function's distribution can have, and that the priors cover the right range"
-        )
-    best = [at for at in np.argsort(-values, kind="stable")[:3] if np.isfinite(values[at])]
-    peaks = [climb(density, starts[at], np.full(starts.shape[1], 0.02), reach=1.0) for at in best]
-    return peaks[int(np.argmax(density(np.array([peak.point for peak in peaks]))))]
+def _distances(peaks: list[Peak], points: Floats) -> Floats:
+    """How many sds each point lies from each peak."""
+    whitened = [np.linalg.solve(np.linalg.cholesky(peak.covariance), (points - peak.point).T) for peak in peaks]
+    return np.linalg.norm(whitened, axis=1)
+
+
+def _peaks(density: LogDensity, starts: Floats) -> list[Peak]:
+    """The distinct modes that have any weight, the heaviest first, from good starts that lie apart."""
+    values, found = density(starts), []
+    for _ in range(_CLIMBS):
+        if np.isfinite(values[best := int(np.argmax(values))]):
+            found.append(climb(density, starts[best], np.full(starts.shape[1], 0.02), reach=1.0))
+            values[np.linalg.norm(starts - starts[best], axis=1) < 0.5 * np.sqrt(starts.shape[1])] = -np.inf
+    masses = [density(peak.point[None])[0] + np.linalg.slogdet(peak.covariance)[1] / 2 for peak in found]
+    peaks: list[Peak] = []
+    for at in np.argsort(np.negative(masses), kind="stable"):
+        is_other = found[at].converged and masses[at] > max(masses) - 10
+        if not peaks or (is_other and _distances(peaks, found[at].point[None]).min() > 3):
+            peaks.append(found[at])
+    return peaks
+
+
+def _sample_peaks(density: LogDensity, peaks: list[Peak], sizes: tuple[int, ...]) -> tuple[Floats, Floats, Diagnostics]:
+    """Sample the part of the space that is nearest to each peak, and weight the parts by their masses."""
+    points, samples, masses = [], [], []
+    for number, peak in enumerate(peaks):
+        root = np.linalg.cholesky(peak.covariance)
+
+        def own(scores: Floats, _: Floats, number: int = number, root: Floats = root) -> Floats:
+            at = peaks[number].point + scores @ root.T
+            return np.where(_distances(peaks, at).argmin(axis=0) == number, density(at), -np.inf)
+
+        samples.append(drawn := sample(own, len(root), sizes, goal=0.003))
+        points.append(peak.point + drawn.points @ root.T)
+        masses.append(drawn.log_mass + np.log(np.diag(root)).sum())
+    shares = normalised(np.array(masses))
+    weights = np.concatenate([share * drawn.weights for share, drawn in zip(shares, samples, strict=True)])
+    detail = described(samples[0]) + (f", at the first of {len(peaks)} modes" if len(peaks) > 1 else "")
+    kept, error = weights > 1e-12, float(shares @ [drawn.error for drawn in samples])
+    return np.vstack(points)[kept], weights[kept] / weights[kept].sum(), Diagnostics("importance", error, detail)
+
+
+def _impossible(target: Target, theta: Theta) -> str:
+    for rows in slices(len(target.rows), CELLS // _STARTS):
+        if len(hopeless := np.flatnonzero(np.isinf(target.log_likelihood(theta, rows)).all(axis=0))):
+            row = rows.start + hopeless[0]
+            return (
+                f"the outcome {target.y[row]:.15g} in {target.law.table.place(target.rows[row])} has no probability "
+                "under any value from the priors; fix the row, or change the model function or the priors"
+            )
+    return (
+        "no value from the priors gives all the outcomes any probability; check that the priors cover the right range"
+    )

@@ -35,7 +35,15 @@ class DrawMixture(Distribution):
     @cached_property
     def frozen(self) -> Any:
         """SciPy's distribution for every draw and row."""
-        return self.law.at(self.theta, self.rows)
+        frozen = self.law.at(self.theta, self.rows)
+        if len(invalid := np.argwhere(np.isnan(self.full(frozen.support()[0])))):
+            draw, row = invalid[0]
+            values = ", ".join(f"{name} = {values[draw]:.6g}" for name, values in self.theta.items())
+            raise InputError(
+                f"the model function gives an invalid distribution for draw {draw + 1} ({values}) and "
+                f"{self.law.table.place(self.rows[row])}; keep each parameter inside its range"
+            )
+        return frozen
 
     def full(self, values: Floats) -> Floats:
         """Values for every draw and row."""

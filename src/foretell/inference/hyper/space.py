@@ -53,10 +53,10 @@ class Axis:
     link: Link
 
     @staticmethod
-    def positive(prior: Distribution) -> Axis:
-        """The axis of a parameter that is above zero."""
+    def positive(prior: Distribution, floor: float = 0.0) -> Axis:
+        """The axis of a parameter that is above `floor`."""
         low, high = (float(np.max(end)) for end in prior._support())
-        return Axis(prior, onto(max(low, 0.0), high))
+        return Axis(prior, onto(max(low, floor if floor < high else 0.0), high))
 
     def log_prior(self, points: Floats) -> Floats:
         """The prior's log density on the unbounded scale."""
@@ -77,10 +77,18 @@ class Axis:
 
 
 class Space:
-    """Correlations enter as partial ones, which are independent and beta distributed under an LKJ prior."""
+    """Correlations enter as partial ones, which are independent and beta distributed under an LKJ prior.
+
+    Rows that a model fits exactly would drive sigma to zero, so it stays above `least_sigma`.
+    """
 
     def __init__(
-        self, family: type[Family], factors: Sequence[GroupingFactor], bases: Sequence[Floats], laws: Mapping[str, Law]
+        self,
+        family: type[Family],
+        factors: Sequence[GroupingFactor],
+        bases: Sequence[Floats],
+        laws: Mapping[str, Law],
+        least_sigma: float,
     ) -> None:
         self.family, self.factors, self.bases = family, factors, bases
         self.axes: dict[str, Axis] = {}
@@ -89,7 +97,7 @@ class Space:
             if laws[name].law == "fixed":
                 self.fixed[name] = laws[name].parameters[0].item()
             else:
-                self.axes[name] = Axis.positive(laws[name].built())
+                self.axes[name] = Axis.positive(laws[name].built(), least_sigma * (name == "sigma"))
         for factor in factors:
             for term in factor.terms:
                 for (depth, first), (_, second) in combinations(enumerate(term), 2):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from foretell.arrays import Bools, Floats, Ints
+from foretell.errors import InputError
 from foretell.formula.block import Block
 from foretell.inference.setup import Setup
 from foretell.tables.table import Table
@@ -25,6 +26,12 @@ class Targets:
     @staticmethod
     def of_table(setup: Setup, table: Table, effects: str) -> Targets:
         """New rows, which are checked at once."""
+        absent = [key for factor in setup.design.factors for key in factor.keys if not table.has(key)]
+        if absent and effects == "fitted":
+            raise InputError(
+                f"the new rows have no column {absent[0]!r}; add it, or predict for a new group with effects='new', "
+                "or for an average one with effects='zero'"
+            )
         rows = setup.design.new_rows(table, effects)
 
         def build(index: Ints) -> Block:

@@ -20,7 +20,7 @@ from foretell.inference.routes.quadrature import Nodes
 _PER_SHIFT, _PER_SKEW, _PER_KURTOSIS, _PER_VARIANCE = 0.4, 0.067, 0.023, 0.121
 _PROBES = 12
 # New rows may lie further out than the training rows, so the parameters' share of their sd is at least this.
-_LEAST_SHARE = 0.3
+_LEAST_SHARE = 0.15
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,9 +49,11 @@ def laplace_bound(nodes: Nodes, survey: Survey) -> float:
 
 
 def _share(family: type[Family], layout: Layout, hyper: Hyper, state: State, block: Block) -> float:
-    information = hyper.likelihood(family, block).information(state.centre(layout, block))
-    ratio = (state.shared_variance(layout, block) * information).max()
-    return float(np.sqrt(ratio / (1 + ratio)))
+    """The largest part of a predictive sd that the dense vector causes, at the rows or as far off as it is unsure."""
+    eta, variance = state.centre(layout, block), state.shared_variance(layout, block)
+    nearby = eta + np.minimum(np.sqrt(variance), 3.0) * np.array([[-1.0], [1.0]])
+    ratio = (variance * hyper.likelihood(family, block).information(nearby)).max()
+    return float((1 + 1 / ratio) ** -0.5)
 
 
 def variational_shape(nodes: Nodes) -> Shape:
@@ -69,7 +71,7 @@ def variational_shape(nodes: Nodes) -> Shape:
         spread = np.linalg.norm(problem.prior.rows[heavy] @ state.root[0, : layout.columns], axis=1)  # type: ignore[index]
         kurtosis += np.max(np.minimum(spread / problem.prior.scale[heavy], 1.5) ** 4 * 6 / problem.prior.df[heavy])
     missed = skew**2 + kurtosis / 2
-    errors = _PER_SKEW * share**3 * skew + _PER_KURTOSIS * share**4 * kurtosis + _PER_VARIANCE * share**2 * missed
+    errors = _PER_SKEW * share**3 * skew + _PER_KURTOSIS * share**4 * kurtosis + _PER_VARIANCE * share**2 * missed / 2
     # Skew in many effects at once biases their variance, and with it every prediction for a new group.
     bias = 0.08 * np.mean(missed[is_effect]) if is_effect.any() else 0.0
     return Shape(float(errors.max() + bias + nodes.error), float(np.sqrt(missed[~is_effect].max(initial=0.0))), share)

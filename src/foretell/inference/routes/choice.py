@@ -25,17 +25,23 @@ _MOST_DRAWN = 150
 
 @dataclass(frozen=True, eq=False)
 class Approximation:
-    """The posterior, and if that is made of draws the `normal` one that they correct."""
+    """The posterior, and if that is made of draws the `normal` one that they correct. `evidence` is as in `Nodes`."""
 
     posterior: Posterior
     diagnostics: Diagnostics
+    evidence: float
     normal: Posterior | None = None
 
 
 def approximate(problem: Problem, space: Space, start: Start, survey: Survey, method: str) -> Approximation:
-    """Fit by `method`. A `"sketch"` is a variational fit on few nodes and without a check, to compare families by."""
+    """Fit by `method`, or by one of two that are for the library's own use.
+
+    A `"sketch"` is an unchecked variational fit on few nodes. A `"refit"` is `"auto"` without the sampler.
+    """
+    may_sample, method = method == "auto", "auto" if method == "refit" else method
     if method == "sketch":
-        return _normal(method, integrate(problem, space, start, variational=True, most=30), 0.0)
+        nodes = integrate(problem, space, start, variational=True, most=61)
+        return _normal(method, nodes, nodes.error)
     is_large = problem.rows.count >= _MANY_ROWS and not problem.layout.levels
     is_laplace = method == "laplace" or (method == "auto" and (is_large or problem.is_normal))
     nodes = integrate(problem, space, start, variational=not is_laplace)
@@ -45,24 +51,24 @@ def approximate(problem: Problem, space: Space, start: Start, survey: Survey, me
             return _normal("laplace", nodes, error)
         if method == "laplace":
             return _normal("laplace", nodes, _laplace_error(nodes, start))
-        nodes = nodes.resolved()
+        nodes = nodes if problem.is_normal else nodes.resolved()
     shape = variational_shape(nodes)
     if method == "auto":
-        return _best(nodes, shape)
+        return _best(nodes, shape, may_sample)
     if method == "importance" and draw_cost(nodes) == np.inf:
         raise InputError("method 'importance' cannot weight this many group effects; use 'auto' or 'nuts'")
-    return _normal(method, nodes, shape.error) if method == "variational" else _drawn(method, nodes, shape)
+    return _normal(method, nodes, shape.error) if method == "variational" else _drawn(method, nodes, shape, True)
 
 
-def _best(nodes: Nodes, shape: Shape) -> Approximation:
-    best, problem = _normal("variational", nodes, shape.error), nodes.problem
+def _best(nodes: Nodes, shape: Shape, may_sample: bool) -> Approximation:
+    best, problem = _normal("laplace" if nodes.problem.is_normal else "variational", nodes, shape.error), nodes.problem
     cost = draw_cost(nodes) if 0 < problem.layout.size <= _MOST_DRAWN and not problem.is_normal else np.inf
     is_wanted = shape.error - nodes.error > _AIM or shape.skew > _SKEW
     if (is_wanted and cost <= _CHEAP_DRAW) or (shape.error > 2 * _AIM and cost <= _DEAR_DRAW):
         drawn = _drawn("importance", nodes, shape)
         if drawn.diagnostics.error < max(shape.error, 2 * _AIM):
             best = drawn
-    if not best.diagnostics.error <= GOOD and problem.cost <= _CHEAP_DRAW and chains.is_available():
+    if may_sample and not best.diagnostics.error <= GOOD and problem.cost <= _CHEAP_DRAW and chains.is_available():
         best = min(best, _drawn("nuts", nodes, shape), key=lambda found: found.diagnostics.error)
     return best
 
@@ -76,12 +82,15 @@ def _laplace_error(nodes: Nodes, start: Start) -> float:
 def _normal(method: str, nodes: Nodes, error: float) -> Approximation:
     count = len(nodes.posterior.weights)
     detail = "a normal posterior" if count == 1 else f"a normal posterior at each of {count:,} weighted nodes"
-    return Approximation(nodes.posterior, Diagnostics(method, _capped(error), detail))
+    return Approximation(nodes.posterior, Diagnostics(method, _capped(error), detail), nodes.evidence)
 
 
-def _drawn(method: str, nodes: Nodes, shape: Shape) -> Approximation:
-    posterior, error, detail = (reweight if method == "importance" else sample_posterior)(nodes, shape.share)
-    return Approximation(posterior, Diagnostics(method, _capped(error), detail), nodes.posterior)
+def _drawn(method: str, nodes: Nodes, shape: Shape, is_asked_for: bool = False) -> Approximation:
+    is_weighted = method == "importance"
+    posterior, error, detail = (
+        reweight(nodes, shape.share) if is_weighted else sample_posterior(nodes, shape.share, is_asked_for)
+    )
+    return Approximation(posterior, Diagnostics(method, _capped(error), detail), nodes.evidence, nodes.posterior)
 
 
 def _capped(error: float) -> float:

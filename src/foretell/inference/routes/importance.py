@@ -50,7 +50,7 @@ def reweight(nodes: Nodes, share: float) -> tuple[Posterior, float, str]:
 
     effects = 1 if state.lead is None else state.lead.root[0].size
     most = min(_BUDGET / draw_cost(nodes), _MOST_EFFECTS / effects) / REPLICATES
-    damping = min(share / 0.7, 1.0)
+    damping = min(max(share, 0.3) / 0.7, 1.0)
     found = sample(target, problem.layout.size, tuple(n for n in _SIZES if n <= max(most, _SIZES[0])), 0.004 / damping)
     chosen, draws = last[0]
     tables = nodes.tables(np.bincount(chosen, found.weights, len(nodes.weights)), 2)

@@ -80,10 +80,10 @@ def _row_terms(problem: Problem, hyper: Hyper, state: State, block: Block) -> Fl
     return np.concatenate([np.broadcast_to(values, len(hyper)), gradient @ block.x, *pulls])
 
 
-def sample_posterior(nodes: Nodes, share: float) -> tuple[Posterior, float, str]:
+def sample_posterior(nodes: Nodes, share: float, is_asked_for: bool) -> tuple[Posterior, float, str]:
     """Return the draws, their error and the evidence for it. `share` is as in `Shape`."""
     model = _Model(nodes)
-    positions, error, detail = run_chains(model, model.start, share)
+    positions, error, detail = run_chains(model, model.start, share, is_asked_for)
     coefficients, points, scores = model.unpack(positions)
     hyper, weights = nodes.space.at(points), np.full(len(points), 1 / len(points))
     state, tables = model.state(coefficients, hyper, scores), tabulate(nodes.space.report(hyper), weights)

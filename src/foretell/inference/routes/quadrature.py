@@ -4,10 +4,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
 from foretell.arrays import Floats
+from foretell.distributions.regression.averaging import log_sum
 from foretell.inference.batches import take
 from foretell.inference.hyper.nodes import Rule, choose_rule
+from foretell.inference.hyper.profile import scanned
 from foretell.inference.hyper.search import Peak, climb
 from foretell.inference.hyper.space import Hyper, Space
 from foretell.inference.normal.grouped import GroupedProblem
@@ -20,8 +23,8 @@ from foretell.inference.sampling import normalised, sample
 
 # The nodes may cost this many Laplace steps' worth of likelihood evaluations, each.
 _BUDGET = 3e6
-# Below this share of effective weight the stand-in has missed the posterior's shape.
-_EVEN = 0.7
+# Below these shares of effective weight a profile has missed a bend, will not do, or is about the wrong peak.
+_EVEN, _USABLE, _ASTRAY = 0.9, 0.6, 0.1
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,10 @@ class Start:
 
 @dataclass(frozen=True)
 class Nodes:
-    """The solved nodes. `error` is the integration's own; `rule` is None where the nodes are a sample."""
+    """The solved nodes. `error` is the integration's own; `rule` is None where the nodes are a sample.
+
+    `evidence` is the log marginal likelihood, less terms that depend only on the priors or only on the outcomes.
+    """
 
     problem: Problem
     space: Space
@@ -42,6 +48,7 @@ class Nodes:
     solved: Solved
     weights: Floats
     error: float
+    evidence: float
     rule: Rule | None = None
 
     @cached_property
@@ -49,6 +56,12 @@ class Nodes:
         """The heaviest node."""
         at = int(np.argmax(self.weights))
         return take((self.hyper, self.solved.state), slice(at, at + 1))
+
+    @property
+    def evenness(self) -> float:
+        """About the share of the rule's own effective weight that is left: 1 if its profile is exact."""
+        assert self.rule is not None
+        return float(np.exp(-2 * special.rel_entr(self.weights, self.rule.base).sum()))
 
     def tables(self, weights: Floats, degree: int) -> dict[str, Floats]:
         """The hyperparameters' quantiles, were the nodes to have these weights."""
@@ -71,8 +84,10 @@ class Nodes:
     def resolved(self) -> Nodes:
         """The variational approximation at the same nodes."""
         solved = solve(self.problem, self.hyper, self.mode[1], variational=True)
-        weights = normalised(np.log(self.weights) + solved.evidence - self.solved.evidence)
-        return replace(self, solved=solved, weights=weights, error=max(self.error, _unsettled(solved, weights)))
+        logs = np.where(self.weights > 0, np.log(self.weights) + solved.evidence - self.solved.evidence, -np.inf)
+        weights, evidence = normalised(logs), self.evidence + float(log_sum(logs))
+        error = max(self.error, _unsettled(solved, weights))
+        return replace(self, solved=solved, weights=weights, error=error, evidence=evidence)
 
 
 class _Surface:
@@ -112,29 +127,75 @@ def integrate(problem: Problem, space: Space, start: Start, variational: bool, m
     if not space.axes:
         hyper = space.at(np.zeros((1, 0)))
         solved = solve(problem, hyper, start.state, variational)
-        return Nodes(problem, space, hyper, solved, np.ones(1), _unsettled(solved, np.ones(1)))
-    start = _search(problem, space, start, variational=False)
-    # With many small groups Laplace's rule misplaces the variances by more than weights could mend.
-    is_biased = variational and isinstance(problem, GroupedProblem) and not problem.is_normal
-    if is_biased:
-        start = _search(problem, space, start, variational=True)
-    affordable = min(_BUDGET / problem.cost / (4 if is_biased else 1), most)
-    rule = choose_rule(_Surface(problem, space, start.state, is_biased), start.peak, affordable)
+        return Nodes(problem, space, hyper, solved, np.ones(1), _unsettled(solved, np.ones(1)), solved.evidence.item())
+    start = _highest(problem, space, _search(problem, space, start, variational=False))
+    for _ in range(3):
+        nodes, is_found = _around(problem, space, start, variational, most)
+        if nodes.evenness > _ASTRAY:
+            break
+        # Some node is far higher than the peak was, so that was not the only one.
+        hyper, state = nodes.mode
+        start = _search(problem, space, Start(replace(start.peak, point=hyper.points[0]), state), variational=False)
+    if nodes.evenness < _USABLE and min(_affordable(problem, variational), most) > 100:
+        return _sampled(nodes, start.state, variational)
+    error = 0.0005 + 0.003 * (1 / nodes.evenness - 1)
+    return replace(nodes, error=max(nodes.error, error, 0.0 if is_found else 0.02))
+
+
+def _is_biased(problem: Problem, variational: bool) -> bool:
+    """With many small groups, Laplace's rule misplaces the variances by more than weights could mend."""
+    return variational and isinstance(problem, GroupedProblem) and not problem.is_normal
+
+
+def _affordable(problem: Problem, variational: bool) -> float:
+    return _BUDGET / problem.cost / (4 if _is_biased(problem, variational) else 1)
+
+
+def _highest(problem: Problem, space: Space, found: Start) -> Start:
+    """Follow the family's path towards any other mode, and search from there if it is higher."""
+    hyper = space.at(found.peak.point[None])
+    path = problem.family.other_starts({name: value.item() for name, value in hyper.own.items()})
+    if not path:
+        return found
+    surface = _Surface(problem, space, found.state, variational=False)
+    top, best, last = surface(hyper.points)[0], None, -np.inf
+    for values in path:
+        point = np.where([name in values for name in space.axes], space.point(values), found.peak.point)
+        if (height := surface(point[None])[0]) > top:
+            top, best = height, Start(replace(found.peak, point=point), surface.state)
+        if height < min(last, top - 15):
+            break
+        last = height
+    return found if best is None else _search(problem, space, best, variational=False)
+
+
+def _around(problem: Problem, space: Space, rough: Start, variational: bool, most: float) -> tuple[Nodes, bool]:
+    """The nodes about Laplace's peak, and whether the search converged. A bent posterior takes a second try."""
+    start = _search(problem, space, rough, variational=True) if _is_biased(problem, variational) else rough
+    affordable, surface = min(_affordable(problem, variational), most), _Surface(problem, space, rough.state, False)
+    tries = []
+    for follow in (False, True):
+        profile = scanned(surface, rough.peak, affordable < 100, follow).moved(rough.peak, start.peak)
+        tries.append(_at_rule(problem, space, choose_rule(profile, affordable), start.state, variational))
+        if tries[0].evenness > (_EVEN if most == np.inf else _USABLE) or len(space.axes) == 1 or affordable < 3:
+            break
+    return max(tries, key=lambda nodes: nodes.evenness), start.peak.converged
+
+
+def _at_rule(problem: Problem, space: Space, rule: Rule, state: State, variational: bool) -> Nodes:
     points, log_stand_in = rule.profile.place(rule.scores)
     hyper = space.at(points)
-    solved = solve(problem, hyper, start.state, variational)
-    weights = normalised(np.log(rule.base) + solved.evidence + space.log_prior(points) - log_stand_in)
-    evenness = 1 / np.sum(weights**2 / rule.base)
-    if evenness < _EVEN and affordable > 100:
-        return _sampled(problem, space, start.state, variational, points, weights)
-    error = max(0.0005 + 0.003 * (1 / evenness - 1), _unsettled(solved, weights), 0.02 * (not start.peak.converged))
-    return Nodes(problem, space, hyper, solved, weights, error, rule)
+    solved = solve(problem, hyper, state, variational)
+    logs = np.nan_to_num(np.log(rule.base) + solved.evidence + space.log_prior(points) - log_stand_in, nan=-np.inf)
+    weights = normalised(logs)
+    return Nodes(problem, space, hyper, solved, weights, _unsettled(solved, weights), float(log_sum(logs)), rule)
 
 
-def _sampled(problem: Problem, space: Space, state: State, variational: bool, points: Floats, weights: Floats) -> Nodes:
-    """Sample a posterior that is too curved for a product rule, such as two variances of which only the sum is known."""
-    blend = (weights + 1 / len(weights)) / 2
-    centre = weights @ points
+def _sampled(nodes: Nodes, state: State, variational: bool) -> Nodes:
+    """Sample a posterior that no profile fits, such as that of two variances of which only the sum is known."""
+    problem, space, points = nodes.problem, nodes.space, nodes.hyper.points
+    blend = 0.9 * nodes.weights + 0.1 / len(points)
+    centre = nodes.weights @ points
     root = np.linalg.cholesky((points - centre).T * blend @ (points - centre))
     last: list[tuple[Hyper, Solved]] = []
 
@@ -143,10 +204,11 @@ def _sampled(problem: Problem, space: Space, state: State, variational: bool, po
         last[:] = [(hyper, solve(problem, hyper, state, variational))]
         return last[0][1].evidence + space.log_prior(hyper.points)
 
-    found = sample(target, len(centre), (127, 509) if problem.cost < _BUDGET / 2000 else (127,), goal=0.02)
+    found = sample(target, len(centre), (127, 509) if problem.is_normal and problem.cost < 1000 else (127,), goal=0.03)
     hyper, solved = last[0]
     # A predictive cdf moves with a hyperparameter far less than that hyperparameter's own cdf does.
-    return Nodes(problem, space, hyper, solved, found.weights, max(found.error / 4, _unsettled(solved, found.weights)))
+    error = max(found.error / 5, _unsettled(solved, found.weights))
+    return Nodes(problem, space, hyper, solved, found.weights, error, found.log_mass + np.log(np.diag(root)).sum())
 
 
 def _unsettled(solved: Solved, weights: Floats) -> float:

@@ -17,7 +17,7 @@ from foretell.inference.known import from_priors, space_of
 from foretell.inference.leaving import leave_each
 from foretell.inference.moments import Survey, survey
 from foretell.inference.normal.grouped import GroupedProblem
-from foretell.inference.normal.problem import Problem
+from foretell.inference.normal.problem import Problem, outcome
 from foretell.inference.posterior import Posterior
 from foretell.inference.predictions.targets import groups_of
 from foretell.inference.routes.choice import Approximation, approximate
@@ -43,6 +43,8 @@ class Approximate(Fitted):
     def fit(setup: Setup, rows: Rows, earlier: Approximate | None = None) -> tuple[Approximate, Counts]:
         """Fit each group. Those that an `earlier` fit has keep its priors, and start from it."""
         _refuse_too_large(setup)
+        if earlier is None and setup.method != "sketch":
+            _refuse_single_rows(setup, rows)
         if setup.design.by is None:
             groups = {0: rows}
         else:
@@ -57,7 +59,9 @@ class Approximate(Fitted):
                 raise no_rows(setup)
             priors.append(take(known.priors, slice(group, group + 1)) if known else priors_in_force(setup, found))  # type: ignore[arg-type]
             if found is None:
-                fits.append(Approximation(from_priors(setup, priors[-1], 0), Diagnostics("exact", 0.0, "the prior")))
+                fits.append(
+                    Approximation(from_priors(setup, priors[-1], 0), Diagnostics("exact", 0.0, "the prior"), 0.0)
+                )
                 continue
             fits.append(_fit_group(setup, groups[group], priors[-1], found, known and known.fits[group]))
             used += found.rows
@@ -66,7 +70,7 @@ class Approximate(Fitted):
 
     @property
     def diagnostics(self) -> Diagnostics:
-        return worst(self.setup, self.fits)
+        return worst(self.setup, [fit.diagnostics for fit in self.fits])
 
     @property
     def needs_old_rows(self) -> bool:
@@ -74,7 +78,7 @@ class Approximate(Fitted):
 
     @property
     def refit_cost(self) -> float:
-        return 30.0 * len((self.fits[0].normal or self.fits[0].posterior).weights)
+        return 30.0 * (10 if self.setup.layout.levels else 1) * (1 + self.fits[0].posterior.hyper.points.shape[1]) ** 2
 
     def posterior(self, group: int) -> Posterior:
         return self.fits[group].posterior
@@ -88,14 +92,20 @@ class Approximate(Fitted):
         fitted, _ = Approximate.fit(setup, training_rows(setup, concat_sources([earlier, source])), self)
         return replace(self, setup=setup, priors=fitted.priors, fits=fitted.fits), Counts(used, added.dropped)
 
-    def refitted(self, block: Block) -> Self:
+    def refitted(self, block: Block, quickly: bool = False) -> Self:
         # Rows of weight zero stay in a hierarchy, where they keep their groups' places.
         counted = weights_of(block) > 0
         kept = np.isin(groups_of(block), groups_of(block)[counted]) if block.codes else counted
-        return replace(self, fits=Approximate.fit(self.setup, HeldRows(block.take(kept)), self)[0].fits)
+        setup = replace(self.setup, method="sketch" if quickly else "refit")
+        return replace(self, fits=Approximate.fit(setup, HeldRows(block.take(kept)), self)[0].fits)
 
-    def with_priors(self, priors: Priors, rows: Callable[[], Block]) -> Self:
-        return replace(self, priors=priors).refitted(rows())
+    def with_priors(self, priors: Priors, rows: Callable[[], Block], quickly: bool = False) -> Self:
+        return replace(self, priors=priors).refitted(rows(), quickly)
+
+    def score_against(self, fewer: Self, row: Block) -> float:
+        family = self.setup.family
+        constant = 0.0 if family.own() else family.given({}, row.trials).constant(outcome(row))
+        return float(np.sum(self.fits[0].evidence - fewer.fits[0].evidence + constant))
 
     def only(self, group: int) -> Self:
         return type(self)(*self._one_group(group), (self.fits[group],))
@@ -105,15 +115,15 @@ class Approximate(Fitted):
         for group, own in split_by(groups_of(block)):
             rows = HeldRows(block if block.by is None else without_by(block, own))
             fit, problem = self.fits[group], _problem(self.setup, rows, take(self.priors, slice(group, group + 1)))
-            found = leave_each(problem, fit.normal or fit.posterior, fit.diagnostics.method == "laplace")
+            found = leave_each(problem, fit)
             runs += [(own[index[index < len(own)]], build) for index, build in found]
         return runs
 
 
-def worst(setup: Setup, fits: tuple[Approximation, ...]) -> Diagnostics:
+def worst(setup: Setup, groups: list[Diagnostics]) -> Diagnostics:
     """The diagnostics of the least accurate group, which they name."""
-    group = int(np.argmax([fit.diagnostics.error for fit in fits]))
-    found, levels = fits[group].diagnostics, setup.design.by_levels
+    group = int(np.argmax([each.error for each in groups]))
+    found, levels = groups[group], setup.design.by_levels
     if levels is None:
         return found
     return replace(found, detail=f"{found.detail}, for the worst group, {setup.design.by} = {levels[group]}")
@@ -129,6 +139,19 @@ def _refuse_too_large(setup: Setup) -> None:
             f"besides those of {lead!r}, the model has {layout.size:,} coefficients and effects; the limits are "
             f"{_MOST_DENSE:,}, and {_MOST_PAIRS:,} for the product of the two counts, so drop or coarsen a grouping term"
         )
+
+
+def _refuse_single_rows(setup: Setup, rows: Rows) -> None:
+    """A normal effect for each row is just more noise, unless priors tell the two apart."""
+    if "sigma" not in setup.family.own() or "sigma" in setup.stated:
+        return
+    for number, factor in enumerate(setup.design.factors):
+        counts = np.bincount(rows.whole.codes[number], rows.whole.weights)
+        if "Intercept" in factor.columns and counts.max(initial=2) <= 1:
+            raise InputError(
+                f"every {factor.name!r} has a single row, so its sd cannot be told apart from the noise, sigma; "
+                "drop that grouping term, or state a prior for sigma"
+            )
 
 
 def _problem(setup: Setup, rows: Rows, priors: Priors) -> Problem:
@@ -152,6 +175,6 @@ def _padded(setup: Setup, block: Block) -> Block:
 
 
 def _fit_group(setup: Setup, rows: Rows, priors: Priors, found: Survey, earlier: Approximation | None) -> Approximation:
-    problem, space = _problem(setup, rows, priors), space_of(setup, priors)
+    problem, space = _problem(setup, rows, priors), space_of(setup, priors, found.resolution())
     start = starting_point(setup, problem, space, found, earlier and earlier.posterior)
     return approximate(problem, space, start, found, setup.method)

@@ -74,8 +74,7 @@ class Conjugate(Fitted):
         first, second = (np.asarray(part) for part in self.model._laws()[0].parameters)
         setup, fits, is_rate = self.setup, [], self.names == ("rate",)
         for y, other in zip(first[:, None], second[:, None], strict=True):
-            offset, trials, exposure = (np.log(other), None, other) if is_rate else (None, y + other, None)
-            rows = HeldRows(Block(np.ones((1, 1)), offset, y, trials, exposure, None, (), (), None, np.arange(1)))
+            rows = HeldRows(self._row(y, other if is_rate else y + other))
             problem, space = Problem(setup.family, setup.layout, rows, _FLAT), space_of(setup, self.priors)
             found = survey(setup.family, rows, np.zeros((1, 1)))
             assert found is not None
@@ -84,7 +83,23 @@ class Conjugate(Fitted):
 
     @property
     def diagnostics(self) -> Diagnostics:
-        return Diagnostics("exact", 0.0, "a conjugate posterior") if self._is_exact else worst(self.setup, self._fits)
+        if self._is_exact:
+            return Diagnostics("exact", 0.0, "a conjugate posterior")
+        return worst(self.setup, [replace(fit.diagnostics, error=self._error(g)) for g, fit in enumerate(self._fits)])
+
+    def _error(self, group: int) -> float:
+        """The exact answer is at hand, so a route's error is measured: for one unit, or as many as were seen."""
+        design = self.setup.design
+        size = np.array([max(self.size[group], 1.0) if design.trials or design.exposure else 1.0])
+        exact = self.model.predict_rows([group], size)
+        points = exact.ppf(np.linspace(0.02, 0.98, 25)[:, None]) - np.arange(2)[:, None, None]
+        return float(
+            np.abs(self.posterior(group).compound(self._row(None, size)).cdf(points) - exact.cdf(points)).max()
+        )
+
+    def _row(self, y: Floats | None, size: Floats) -> Block:
+        offset, trials, exposure = (np.log(size), None, size) if self.names == ("rate",) else (None, size, None)
+        return Block(np.ones((1, 1)), offset, y, trials, exposure, None, (), (), None, np.arange(1))
 
     def posterior(self, group: int) -> Posterior:
         return self._fits[group].posterior
@@ -146,7 +161,7 @@ class Conjugate(Fitted):
             totals.count, totals.dropped
         )
 
-    def refitted(self, block: Block) -> Self:
+    def refitted(self, block: Block, quickly: bool = False) -> Self:
         groups, weights = groups_of(block), weights_of(block)
         total, size = (np.bincount(groups, weights * part, len(self.total)) for part in (outcome(block), _sizes(block)))
         return replace(self, total=total, size=size)

@@ -63,12 +63,19 @@ class Fitted(Solution):
         """The fit to the earlier rows and those of `source`; and the counts of the latter."""
 
     @abstractmethod
-    def refitted(self, block: Block) -> Self:
-        """The fit to these rows alone. Rows of weight zero count for nothing."""
+    def refitted(self, block: Block, quickly: bool = False) -> Self:
+        """The fit to these rows alone. Rows of weight zero count for nothing. `quickly` lets an approximation go unchecked."""
 
-    def with_priors(self, priors: Priors, rows: Callable[[], Block]) -> Self:
+    def with_priors(self, priors: Priors, rows: Callable[[], Block], quickly: bool = False) -> Self:
         """The fit under other priors. `rows` loads the training rows, if they are needed."""
         return replace(self, priors=priors)
+
+    def score_against(self, fewer: Self, row: Block) -> float:
+        """The log score of a `row` from the marginal likelihoods with it and without it, if that is needed.
+
+        An approximation has no nodes far enough out to score a gross outlier directly.
+        """
+        return -np.inf
 
     @abstractmethod
     def only(self, group: int) -> Self:

@@ -69,7 +69,7 @@ class Linear(Fitted):
         priors = extended(self.priors, priors_in_force(setup, found), known)
         return type(self)(setup, priors, _refined(setup, rows, found, old)), Counts(found.rows, rows.dropped)
 
-    def refitted(self, block: Block) -> Self:
+    def refitted(self, block: Block, quickly: bool = False) -> Self:
         rows = HeldRows(block if block.weights is None else block.take(block.weights > 0))
         found = survey(self.setup.family, rows, np.zeros_like(self.moments.pilot))
         moments = combine(np.zeros_like, self.moments) if found is None else _refined(self.setup, rows, found, None)
