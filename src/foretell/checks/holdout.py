@@ -83,7 +83,8 @@ class Holdout:
         law = refitted.predictive(Targets.of_block(left))
         score = float(np.sum(law._log_density(outcome(left))))
         is_gross = min(law.cdf(outcome(left)), law.sf(outcome(left) - law.discrete)) < 1e-5
-        return law, max(score, fitted.score_against(refitted, left)) if is_gross else score
+        by_evidence = fitted.score_against(refitted, left) if is_gross else None
+        return law, score if by_evidence is None else by_evidence
 
     @quiet
     def _refitting(self, folds: list[Fold], groups: Ints | None = None) -> Validation:

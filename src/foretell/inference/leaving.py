@@ -69,7 +69,7 @@ def _from_draws(posterior: Posterior, block: Block, cavities: LeftOut) -> LeftOu
         rows = block.take(pulling[run])
         full = posterior.compound(rows)
         law, scores[pulling[run]] = reweighted(full.likelihood, full.weights, full.eta, outcome(rows))
-        risk[pulling[run]] = (law.weights**2).sum(axis=0) * _FEWEST_DRAWS
+        risk[pulling[run]] = np.maximum(risk[pulling[run]], (law.weights**2).sum(axis=0) * _FEWEST_DRAWS)
         parts.append((pulling[run], cache(partial(posterior.thinned, law))))
     return LeftOut(Stitched(len(block), cavities.law.discrete, parts), scores, risk)
 
@@ -117,7 +117,7 @@ def _leave_grouped(
         cavity = _cavity(mean, variance, gradient, curvature)
         if rule.outer:
             cavity = _integrated(
-                problem, posterior, state, np.arange(rows.start, rows.stop), gradient, curvature, cavity
+                problem, posterior, state, np.arange(rows.start, rows.stop), gradient, curvature, cavity, rule.outer
             )
         return _result(problem, posterior, part, cavity, mean, variance)
 
@@ -141,6 +141,7 @@ def _integrated(
     gradient: Floats,
     curvature: Floats,
     cavity: Bell,
+    outer: int,
 ) -> Bell:
     """Correct the cavities of rows in small groups, by integrating each group's effects without the row."""
     layout, hyper, block, starts = problem.layout, posterior.hyper, problem.block, problem.assembly.starts
@@ -169,7 +170,7 @@ def _integrated(
     members = starts[groups][owner] + np.arange(len(owner)) - firsts[owner]
     fellows, (points, weights) = (
         block.take(members),
-        hermite_grid(problem.outer_nodes + 6 * (root.shape[2] == 1), root.shape[2]),
+        hermite_grid(outer + 6 * (root.shape[2] == 1), root.shape[2]),
     )
     z = fellows.z[problem.lead]
     eta = state.centre(layout, fellows) + (shift[:, owner] * z).sum(axis=2)

@@ -15,7 +15,7 @@ from foretell.distributions.regression.rules import hermite, stretched
 
 # Up to each ratio of η's sd to the noise's width, this many nodes give about five digits.
 _RATIOS = np.array([0.0, 0.03, 0.1, 0.25, 0.5, 1.0])
-_NODES = (1, 2, 3, 5, 8, 14)
+_NODES = (1, 2, 3, 5, 8, 18)
 _LOG_ROOT_TAU = 0.5 * np.log(2 * np.pi)
 
 type _Rule = Callable[[Likelihood, Bell, Floats, int | None], Floats]

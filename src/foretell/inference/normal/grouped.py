@@ -17,6 +17,10 @@ from foretell.inference.normal.sites import LAPLACE, Conditional, Rule, inner_no
 from foretell.inference.normal.state import Lead, State
 from foretell.threads import parallel_map, slices
 
+# By the number of effects in a group: the points on each axis that are enough up to each `own_width`.
+OUTER_WIDTHS = (0.6, 1.0, 1.6, 2.5, 6.0)
+_OUTER_NODES = {1: (5, 7, 11, 15, 25), 2: (4, 5, 7, 10, 14), 3: (3, 4, 5, 6, 8)}
+
 
 @dataclass(frozen=True)
 class GroupedProblem(Problem):
@@ -48,20 +52,25 @@ class GroupedProblem(Problem):
     def _chunks(self) -> list[Chunk]:
         return chunks(self.block, self.lead)
 
-    @cached_property
-    def outer_nodes(self) -> int:
+    def own_width(self, hyper: Hyper, state: State) -> float:
+        """The sd in η that a lead group's own effects cause, in the likelihood's bends, for a fairly wide case."""
+        assert state.lead is not None
+        ranked = np.argsort((state.lead.root**2).sum(axis=(1, 2, 3)), kind="stable")
+        node = ranked[len(ranked) * 2 // 3 :][:1]
+        hyper, lead = take((hyper, replace(state.lead, coupling=None)), node)
+        variance = (State(state.mean, None, lead).loadings(self.layout, self.block) ** 2).sum(axis=2)
+        return float(np.sqrt(np.quantile(variance, 0.9)) / np.min(hyper.likelihood(self.family, self.block).bend_width()))
+
+    def outer_nodes(self, hyper: Hyper, state: State) -> int:
         """Quadrature points on each axis of a lead group's effects; 0 where they are too many or are normal."""
-        width, size = self.layout.widths[self.lead], self.rows.count / self.layout.levels[self.lead]
-        if self.family.normal or width > 3:
+        if self.family.normal or (counts := _OUTER_NODES.get(self.layout.widths[self.lead])) is None:
             return 0
-        if width == 1:
-            return 9 if size < 10 or self.rows.count < 20_000 else 5
-        return 5 if width == 2 else 4
+        return counts[np.searchsorted(OUTER_WIDTHS[:-1], self.own_width(hyper, state))]
 
     def variational_rule(self, hyper: Hyper, state: State) -> Rule:
-        if not self.outer_nodes:
+        if not (outer := self.outer_nodes(hyper, state)):
             return super().variational_rule(hyper, state)
-        return Rule(min(inner_nodes(self._widest(hyper, state, shared=True)), 6), self.outer_nodes)
+        return Rule(min(inner_nodes(self._widest(hyper, state, shared=True)), 6), outer)
 
     def sites(self, hyper: Hyper, state: State, rule: Rule) -> GroupSites:
         """Every row's site, and with `rule.outer` every lead group's conditional law."""
@@ -111,7 +120,7 @@ class GroupedProblem(Problem):
     def log_joint(self, hyper: Hyper, state: State) -> tuple[Floats, State]:
         """As for any problem, with the lead effects integrated out; the state has their conditional laws."""
         assert state.lead is not None
-        rule = Rule(1, self.outer_nodes or 2)
+        rule = Rule(1, self.outer_nodes(hyper, state) or 2)
         sites = self.sites(hyper, state, rule)
         assert sites.conditional is not None
         value = sites.value + self.prior_sites(state, LAPLACE)[0].sum(axis=1)

@@ -46,7 +46,7 @@ def solve(problem: Problem, hyper: Hyper, start: State, variational: bool, sprea
             if rule.outer and state.lead is not None:
                 state = replace(state, lead=replace(state.lead, skew=np.zeros_like(state.lead.mean)))
             best = _iterate(
-                problem, part, state, rule, _TOLERANCE / (1 if problem.layout.levels or len(hyper) > 1 else 100)
+                problem, part, state, rule, _TOLERANCE / (1 if problem.layout.levels or len(hyper) > 1 else 1e4)
             )
             state = best.proposal
         return Solved(state if spread else modes(state), best.evidence, problem.is_normal | (best.gain < 0.05))

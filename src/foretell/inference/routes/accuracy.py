@@ -10,6 +10,7 @@ from foretell.families import Family
 from foretell.formula.block import Block
 from foretell.inference.hyper.space import Hyper
 from foretell.inference.moments import Survey
+from foretell.inference.normal.grouped import OUTER_WIDTHS, GroupedProblem
 from foretell.inference.normal.layout import Layout
 from foretell.inference.normal.problem import outcome, weighted
 from foretell.inference.normal.state import State
@@ -18,6 +19,8 @@ from foretell.inference.routes.quadrature import Nodes
 
 # The largest change in a normal cdf per unit of shift, skewness, excess kurtosis and relative variance.
 _PER_SHIFT, _PER_SKEW, _PER_KURTOSIS, _PER_VARIANCE = 0.4, 0.067, 0.023, 0.121
+# Skew in many effects at once biases their variance, and with it every prediction for a new group.
+_PER_EFFECT_SKEW = 0.08
 _PROBES = 12
 # New rows may lie further out than the training rows, so the parameters' share of their sd is at least this.
 _LEAST_SHARE = 0.15
@@ -62,7 +65,7 @@ def variational_shape(nodes: Nodes) -> Shape:
     layout = problem.layout
     share = max(_share(problem.family, layout, hyper, state, problem.rows.sample), _LEAST_SHARE)
     if problem.is_normal or not layout.size:
-        return Shape(nodes.error, 0.0, share)
+        return Shape(nodes.error + lead_error(nodes), 0.0, share)
     moves, is_effect = _probes(nodes)
     skew, kurtosis = np.abs(problem.rows.reduce(partial(_cumulants, problem.family, layout, hyper, state, moves)))
     if problem.prior.heavy.any():
@@ -72,9 +75,22 @@ def variational_shape(nodes: Nodes) -> Shape:
         kurtosis += np.max(np.minimum(spread / problem.prior.scale[heavy], 1.5) ** 4 * 6 / problem.prior.df[heavy])
     missed = skew**2 + kurtosis / 2
     errors = _PER_SKEW * share**3 * skew + _PER_KURTOSIS * share**4 * kurtosis + _PER_VARIANCE * share**2 * missed / 2
-    # Skew in many effects at once biases their variance, and with it every prediction for a new group.
-    bias = 0.08 * np.mean(missed[is_effect]) if is_effect.any() else 0.0
+    bias = lead_error(nodes) + (_PER_EFFECT_SKEW * np.mean(missed[is_effect]) if is_effect.any() else 0.0)
     return Shape(float(errors.max() + bias + nodes.error), float(np.sqrt(missed[~is_effect].max(initial=0.0))), share)
+
+
+def lead_error(nodes: Nodes) -> float:
+    """The error from lead effects that are too wide for their quadrature, or too many to have one."""
+    problem, (hyper, state) = nodes.problem, nodes.mode
+    if not isinstance(problem, GroupedProblem) or problem.family.normal:
+        return 0.0
+    if problem.outer_nodes(hyper, state):
+        enough = OUTER_WIDTHS[-1] / max(problem.layout.widths[problem.lead] - 1, 1)
+        return 0.002 * min(problem.own_width(hyper, state) / enough, 3.0) ** 4
+    variance = (state.loadings(problem.layout, problem.block)[0] ** 2).sum(axis=1)
+    third, _ = _bends(problem.family, problem.layout, hyper, state, problem.block)
+    # Rows of a group lean on its effects in different directions, so their skews add up only in squares.
+    return float(_PER_EFFECT_SKEW * (third**2 @ variance**3) / problem.layout.levels[problem.lead] * 3)
 
 
 def _probes(nodes: Nodes) -> tuple[Floats, np.ndarray]:
@@ -97,8 +113,8 @@ def _probes(nodes: Nodes) -> tuple[Floats, np.ndarray]:
     return moves[None], is_effect
 
 
-def _cumulants(family: type[Family], layout: Layout, hyper: Hyper, state: State, moves: Floats, block: Block) -> Floats:
-    """The third and fourth derivatives of the log likelihood along each move, across each row's own spread."""
+def _bends(family: type[Family], layout: Layout, hyper: Hyper, state: State, block: Block) -> tuple[Floats, Floats]:
+    """The third and fourth derivatives of each row's log likelihood, across the row's own spread."""
     likelihood, eta = hyper.likelihood(family, block), state.centre(layout, block)
     variance = state.shared_variance(layout, block)
     if state.lead is not None:
@@ -106,9 +122,15 @@ def _cumulants(family: type[Family], layout: Layout, hyper: Hyper, state: State,
     step = np.sqrt(3 * variance) + 1e-4 * np.minimum(likelihood.bend_width(), 1e100)
     below, middle, above = (likelihood.slopes(outcome(block), eta + side * step)[2][0] for side in (-1, 0, 1))
     third, fourth = (above - below) / (2 * step[0]), (above + below - 2 * middle) / step[0] ** 2
+    return weighted(third, block), weighted(fourth, block)
+
+
+def _cumulants(family: type[Family], layout: Layout, hyper: Hyper, state: State, moves: Floats, block: Block) -> Floats:
+    """Their sums along each move."""
+    third, fourth = _bends(family, layout, hyper, state, block)
     response = state.response(layout, block, moves)[0]
     cubes = response * response * response
-    return np.stack([weighted(third, block) @ cubes, weighted(fourth, block) @ (cubes * response)])
+    return np.stack([third @ cubes, fourth @ (cubes * response)])
 
 
 def distance(first: Posterior, second: Posterior, block: Block) -> float:

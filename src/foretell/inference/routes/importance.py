@@ -11,6 +11,7 @@ from foretell.inference.linalg import log_volume
 from foretell.inference.normal.grouped import GroupedProblem
 from foretell.inference.normal.state import State
 from foretell.inference.posterior import Posterior
+from foretell.inference.routes.accuracy import lead_error
 from foretell.inference.routes.quadrature import Nodes
 from foretell.inference.sampling import REPLICATES, described, sample
 from foretell.threads import slices
@@ -28,7 +29,7 @@ def draw_cost(nodes: Nodes) -> float:
     width = problem.layout.widths[problem.lead]
     if width > 3 or problem.layout.levels[problem.lead] * width**2 * REPLICATES * _SIZES[0] > _MOST_EFFECTS:
         return np.inf
-    return 2 * problem.rows.count * (problem.outer_nodes or 2) ** width
+    return 2 * problem.rows.count * (problem.outer_nodes(*nodes.mode) or 2) ** width
 
 
 def reweight(nodes: Nodes, share: float) -> tuple[Posterior, float, str]:
@@ -56,4 +57,4 @@ def reweight(nodes: Nodes, share: float) -> tuple[Posterior, float, str]:
     tables = nodes.tables(np.bincount(chosen, found.weights, len(nodes.weights)), 2)
     posterior = nodes.assembled(found.weights, take(nodes.hyper, chosen), draws, tables)
     error = found.error * (damping if found.effective_size > 100 else 1.0)
-    return posterior, error + min(nodes.error, 0.005), described(found)
+    return posterior, error + min(nodes.error, 0.005) + lead_error(nodes), described(found)

@@ -70,12 +70,12 @@ class Fitted(Solution):
         """The fit under other priors. `rows` loads the training rows, if they are needed."""
         return replace(self, priors=priors)
 
-    def score_against(self, fewer: Self, row: Block) -> float:
+    def score_against(self, fewer: Self, row: Block) -> float | None:
         """The log score of a `row` from the marginal likelihoods with it and without it, if that is needed.
 
         An approximation has no nodes far enough out to score a gross outlier directly.
         """
-        return -np.inf
+        return None
 
     @abstractmethod
     def only(self, group: int) -> Self:
