@@ -13,7 +13,11 @@ def cholesky(matrices: Floats) -> Floats:
     if matrices.shape[-1] == 1:
         return np.sqrt(np.abs(matrices) + 1e-300)
     try:
-        return np.linalg.cholesky(matrices)
+        if matrices.shape[-1] < _LARGE or len(matrices) > 1:
+            return np.linalg.cholesky(matrices)
+        from scipy.linalg import cholesky as upper_factor
+
+        return upper_factor(matrices[0].T, check_finite=False).T[None]
     except np.linalg.LinAlgError:
         scale = np.sqrt(np.abs(diagonal(matrices)) + 1e-300)[..., None]
         values, vectors = np.linalg.eigh(np.nan_to_num(matrices / scale / scale.mT))

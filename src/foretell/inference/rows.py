@@ -37,7 +37,7 @@ class Rows(ABC):
     @property
     @abstractmethod
     def sample(self) -> Block:
-        """All the rows if they are in memory; else an even sample, weighted to stand for them all."""
+        """All the rows if they are few; else an even sample, weighted to stand for them all."""
 
     @property
     @abstractmethod
@@ -82,9 +82,10 @@ class HeldRows(Rows):
     def whole(self) -> Block:
         return self.block
 
-    @property
+    @cached_property
     def sample(self) -> Block:
-        return self.block
+        stride = self.count // max(_SAMPLE_ROWS, 20 * self.block.x.shape[1])
+        return self.block if stride < 3 else _every(self.block, stride)
 
     @property
     def dropped(self) -> int:

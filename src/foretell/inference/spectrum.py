@@ -40,6 +40,8 @@ class Spectrum:
         means = np.sqrt(moments.weight)[:, None] * moments.mean
         root, target = np.concatenate([root, means[:, None, :-1]], axis=1), np.hstack([target, means[:, -1:]])
         left, strength, right = np.linalg.svd(root @ spread)
+        # What is only rounding in a singular value must not count as data when sigma is as small.
+        strength = np.where(strength > 1e-14 * strength.max(axis=1, keepdims=True, initial=0.0), strength, 0.0)
         target = np.vecmat(target - np.matvec(root, origin - moments.pilot), left)
         # No fit is closer than the rounding of its outcomes.
         size = np.abs(moments.mean[:, -1]) + np.sqrt(moments.repiloted(-moments.pilot).variances[:, -1])

@@ -89,8 +89,8 @@ def _spread_out(count: int) -> np.ndarray:
 
 def _sample(design: Design, rows: Rows) -> tuple[Design, Block]:
     """A bounded sample of unprepared rows, in whole groups, and the design for just the groups in it."""
-    block = rows.whole if design.by else rows.sample
-    if not design.by and len(block) < rows.count / 2:
+    block = rows.whole if design.by or design.factors else rows.sample
+    if len(block) < rows.count / 2:
         block = replace(block, weights=None if design.freq_weights is None else block.weights * len(block) / rows.count)  # type: ignore[operator]
     limit = max(_SAMPLE_ROWS, 10 * block.x.shape[1])
     if block.by is not None:

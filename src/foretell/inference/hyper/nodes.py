@@ -49,7 +49,11 @@ def choose_rule(profile: Profile, affordable: float) -> Rule:
 
 def _scores(size: int, wide: np.ndarray, affordable: float) -> tuple[Floats, Floats]:
     if len(wide) > 2:
-        count = max(count for count in (31, 61, 127, 257) if count == 31 or count <= min(affordable, 86 * size))
+        count = max(
+            count
+            for count in (31, 61, 127, 257)
+            if count <= max(min(affordable, 86 * size), 31 if affordable < 10 else 61)
+        )
         return standardised(special.ndtri(lattice(count, size))), np.full(count, 1 / count)
     count = (1, 11, 7)[len(wide)] if affordable >= 100 else 5 if affordable >= 5 ** len(wide) or len(wide) < 2 else 3
     grid, base = hermite_grid(count, len(wide))

@@ -12,7 +12,7 @@ from foretell.arrays import Floats, Ints
 from foretell.inference.hyper.search import LogDensity, Peak
 
 # An axis is narrow if one sd along it moves no hyperparameter's log by more than this.
-_NARROW = 0.06
+NARROW = 0.06
 _SCAN, _SHORT_SCAN = np.array([1.0, 2.0, 3.2, 5.0, 8.0, 13.0]), np.array([1.5, 3.5, 8.0])
 _GRID = 4 * np.sinh(np.linspace(-2.7, 2.7, 541))
 _FURTHEST = 30.0
@@ -64,7 +64,7 @@ def scanned(log_density: LogDensity, peak: Peak, is_dear: bool, follow: bool = F
     order = np.argsort(-np.diag(peak.covariance), kind="stable")
     root = np.empty_like(peak.covariance)
     root[order] = np.linalg.cholesky(peak.covariance[np.ix_(order, order)])
-    wide = np.flatnonzero(np.abs(root).max(axis=0) > _NARROW)
+    wide = np.flatnonzero(np.abs(root).max(axis=0) > NARROW)
     distances = _SHORT_SCAN if is_dear else _SCAN
     places = np.concatenate([-distances[::-1], [0.0], distances])
 

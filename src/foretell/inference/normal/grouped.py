@@ -58,8 +58,10 @@ class GroupedProblem(Problem):
         ranked = np.argsort((state.lead.root**2).sum(axis=(1, 2, 3)), kind="stable")
         node = ranked[len(ranked) * 2 // 3 :][:1]
         hyper, lead = take((hyper, replace(state.lead, coupling=None)), node)
-        variance = (State(state.mean, None, lead).loadings(self.layout, self.block) ** 2).sum(axis=2)
-        return float(np.sqrt(np.quantile(variance, 0.9)) / np.min(hyper.likelihood(self.family, self.block).bend_width()))
+        variance = (State(state.mean, None, lead).loadings(self.layout, self.rows.sample) ** 2).sum(axis=2)
+        return float(
+            np.sqrt(np.quantile(variance, 0.9)) / np.min(hyper.likelihood(self.family, self.rows.sample).bend_width())
+        )
 
     def outer_nodes(self, hyper: Hyper, state: State) -> int:
         """Quadrature points on each axis of a lead group's effects; 0 where they are too many or are normal."""
@@ -70,7 +72,7 @@ class GroupedProblem(Problem):
     def variational_rule(self, hyper: Hyper, state: State) -> Rule:
         if not (outer := self.outer_nodes(hyper, state)):
             return super().variational_rule(hyper, state)
-        return Rule(min(inner_nodes(self._widest(hyper, state, shared=True)), 6), outer)
+        return Rule(min(-(-inner_nodes(self._widest(hyper, state, shared=True)) * 2 // 3), 6), outer)
 
     def sites(self, hyper: Hyper, state: State, rule: Rule) -> GroupSites:
         """Every row's site, and with `rule.outer` every lead group's conditional law."""
@@ -110,6 +112,9 @@ class GroupedProblem(Problem):
             gain = (sites.conditional.mean**2).sum(axis=(1, 2)) / 2
         if rule.inner:
             gain += (np.log(diagonal(moved.root) / diagonal(lead.root)) ** 2).sum(axis=(1, 2))
+        if sites.conditional is not None:
+            # The integrals hardly depend on where their nodes are, so it is the typical group that must settle.
+            gain *= min(10 / lead.mean.shape[1], 1.0)
         value = sums.value + self._lead_value(hyper, state, rule, sites)
         dense = self.dense_step(replace(sums, value=value), state, rule)
         following = coupling.times((dense.proposal.mean - state.mean)[..., None])[..., 0]

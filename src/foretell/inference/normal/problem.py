@@ -133,7 +133,7 @@ class Problem:
         root = inverse_root(factor)
         gain += (np.log(diagonal(root) / diagonal(state.root)) ** 2).sum(axis=1)
         value = sums.value + log_volume(state.root) + self.layout.size / 2
-        return Advance(value, gain, value, factor, State(state.mean + step, root))
+        return Advance(value, gain, value + np.minimum(gain, 10.0), factor, State(state.mean + step, root))
 
 
 def weighted(values: Floats, block: Block) -> Floats:

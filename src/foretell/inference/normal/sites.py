@@ -70,7 +70,8 @@ def conditional(points: Floats, logs: Floats) -> tuple[Conditional, Floats]:
     variance = diagonal(covariance)
     floor = np.maximum(0.1 - variance, 1e-9)
     skew = (third - mean * (3 * variance + mean**2)) / (variance + floor) ** 1.5
-    root = cholesky(covariance + floor[..., None] * np.eye(width))
+    # Upper triangular like every other root, so that products of roots stay triangular.
+    root = cholesky((covariance + floor[..., None] * np.eye(width))[..., ::-1, ::-1])[..., ::-1, ::-1]
     return Conditional(top + np.log(total), mean, root, skew), shares
 
 

@@ -15,7 +15,7 @@ from foretell.threads import parallel_map, slices
 
 # In nats: the last step is then about a hundredth of a posterior sd, and it is still taken.
 _TOLERANCE = 1e-4
-_MOST_STEPS = 200
+_MOST_STEPS, _MANY_ROWS = 200, 100_000
 # Nodes are solved together while their arrays hold no more than this.
 _CELLS = 2_000_000
 
@@ -29,32 +29,47 @@ class Solved:
     converged: Bools
 
 
-def solve(problem: Problem, hyper: Hyper, start: State, variational: bool, spread: bool = True) -> Solved:
+def solve(
+    problem: Problem, hyper: Hyper, start: State, variational: bool, spread: bool = True, is_near: bool = False
+) -> Solved:
     """Approximate the posterior at each node of `hyper`, from `start`, which has one node.
 
-    Without `spread`, Laplace's rule gives only the modes, which is all that a search needs.
+    Without `spread` only the modes are returned, which is all that a search needs. The variational rule starts from
+    Laplace's answer, unless `start` is its own answer at a point that `is_near`.
     """
     variational = variational and not problem.is_normal
+    is_warm = variational and is_near and start.root is not None
+    # A single node is all there is to a simple model, which then repays more digits.
+    tolerance = _TOLERANCE / (1 if problem.layout.levels or len(hyper) > 1 else 1e4)
 
     def run(nodes: slice) -> Solved:
         part = take(hyper, nodes)
-        state = take(modes(start), np.zeros(len(part), dtype=np.intp))
-        best = _iterate(problem, part, state, LAPLACE, 0.05 if variational else _TOLERANCE)
-        state = replace(best.proposal, root=inverse_root(best.factor)) if spread or variational else best.proposal
+        state = take(start if is_warm else modes(start), np.zeros(len(part), dtype=np.intp))
+        if not is_warm:
+            rough = 0.05 * (1 + sum(problem.layout.levels))
+            best = _iterate(problem, part, state, LAPLACE, rough if variational else _TOLERANCE)
+            state = replace(best.proposal, root=inverse_root(best.factor)) if spread or variational else best.proposal
         if variational:
             rule = problem.variational_rule(part, state)
-            if rule.outer and state.lead is not None:
-                state = replace(state, lead=replace(state.lead, skew=np.zeros_like(state.lead.mean)))
-            best = _iterate(
-                problem, part, state, rule, _TOLERANCE / (1 if problem.layout.levels or len(hyper) > 1 else 1e4)
-            )
+            if state.lead is not None:
+                state = replace(
+                    state, lead=replace(state.lead, skew=np.zeros_like(state.lead.mean) if rule.outer else None)
+                )
+            best = _iterate(problem, part, state, rule, tolerance)
             state = best.proposal
-        return Solved(state if spread else modes(state), best.evidence, problem.is_normal | (best.gain < 0.05))
+        return Solved(
+            state if spread else modes(state), best.evidence, problem.is_normal | (best.gain < _enough(problem))
+        )
 
     grouped_rows = problem.rows.count if problem.layout.levels else 0
     solved = join(parallel_map(run, slices(len(hyper), _CELLS // (1 + grouped_rows * 2 + problem.layout.size**2))))
     evidence = solved.evidence + problem.constant(hyper)
     return replace(solved, evidence=np.where(np.isfinite(evidence), evidence, -np.inf))
+
+
+def _enough(problem: Problem) -> float:
+    """The gain below which one more step is all that is left. With very many rows the log density is all but quadratic."""
+    return 0.05 * max(problem.rows.count / _MANY_ROWS, 1.0) ** 2
 
 
 def modes(state: State) -> State:
@@ -68,6 +83,8 @@ def _iterate(problem: Problem, hyper: Hyper, state: State, rule: Rule, tolerance
         # One step is exact. It is repeated only if it was so long that rounding spoilt the evidence.
         tolerance = 1e7
     step = np.ones(len(hyper))
+    if problem.rows.count >= _MANY_ROWS and rule.outer:
+        tolerance = _enough(problem)
     for _ in range(_MOST_STEPS):
         active = np.flatnonzero((best.gain > tolerance) & (step > 1e-9))
         if not active.size:
@@ -85,6 +102,9 @@ def _iterate(problem: Problem, hyper: Hyper, state: State, rule: Rule, tolerance
             kept, np.where(is_poor, step[active] / 2, np.minimum(2 * step[active], 1)), step[active] / 4
         )
         step[active[(step[active] < 0.02) & (last.gain < 0.05)]] = 0.0
+        if problem.rows.count >= _MANY_ROWS and not problem.layout.levels:
+            # Newton's method squares its error, so two gains foretell the next and can save a pass over the rows.
+            step[active[kept & (found.gain < _enough(problem)) & (found.gain**3 < 1e-6 * last.gain**2)]] = 0.0
         if everywhere and kept.all():
             state, best = trial, found
         elif kept.any():

@@ -14,7 +14,8 @@ from foretell.inference.posterior import Posterior
 from foretell.inference.routes.accuracy import Shape, distance, laplace_bound, variational_shape
 from foretell.inference.routes.importance import draw_cost, reweight
 from foretell.inference.routes.nuts import sample_posterior
-from foretell.inference.routes.quadrature import Nodes, Start, integrate
+from foretell.inference.routes.peaks import Start
+from foretell.inference.routes.quadrature import Nodes, integrate
 
 # `auto` moves on from a route whose estimated error is above this, or that leaves out this much skew.
 _AIM, _SKEW = 0.003, 0.3

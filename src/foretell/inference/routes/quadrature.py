@@ -8,31 +8,21 @@ from scipy import special
 
 from foretell.arrays import Floats
 from foretell.distributions.regression.averaging import log_sum
-from foretell.inference.batches import take
+from foretell.inference.batches import combine, take
 from foretell.inference.hyper.nodes import Rule, choose_rule
-from foretell.inference.hyper.profile import scanned
-from foretell.inference.hyper.search import Peak, climb
+from foretell.inference.hyper.profile import NARROW, scanned
 from foretell.inference.hyper.space import Hyper, Space
-from foretell.inference.normal.grouped import GroupedProblem
 from foretell.inference.normal.problem import Problem
 from foretell.inference.normal.solver import Solved, solve
 from foretell.inference.normal.state import State
 from foretell.inference.posterior import Posterior, tabulate
-from foretell.inference.rows import HeldRows
+from foretell.inference.routes.peaks import Start, Surface, from_sample, highest, is_biased, search
 from foretell.inference.sampling import normalised, sample
 
 # The nodes may cost this many Laplace steps' worth of likelihood evaluations, each.
 _BUDGET = 3e6
 # Below these shares of effective weight a profile has missed a bend, will not do, or is about the wrong peak.
 _EVEN, _USABLE, _ASTRAY = 0.9, 0.6, 0.1
-
-
-@dataclass(frozen=True)
-class Start:
-    """Where the search begins: a point, its rough uncertainty, and the coefficients and effects."""
-
-    peak: Peak
-    state: State
 
 
 @dataclass(frozen=True)
@@ -90,89 +80,68 @@ class Nodes:
         return replace(self, solved=solved, weights=weights, error=error, evidence=evidence)
 
 
-class _Surface:
-    """The hyperparameters' log posterior density. Each call starts from the best state of the one before."""
-
-    def __init__(self, problem: Problem, space: Space, state: State, variational: bool) -> None:
-        self.problem, self.space, self.state, self.variational = problem, space, state, variational
-
-    def __call__(self, points: Floats) -> Floats:
-        solved = solve(self.problem, self.space.at(points), self.state, self.variational, spread=False)
-        values = np.nan_to_num(solved.evidence + self.space.log_prior(points), nan=-np.inf, neginf=-np.inf)
-        if np.isfinite(values[best := int(np.argmax(values))]):
-            self.state = take(solved.state, slice(best, best + 1))
-        return values
-
-
-def _search(problem: Problem, space: Space, start: Start, variational: bool) -> Start:
-    if not space.axes:
-        return start
-    surface = _Surface(problem, space, start.state, variational)
-    peak = climb(surface, start.peak.point, start.peak.steps, is_dear=problem.cost > _BUDGET / 100)
-    return Start(peak, surface.state)
-
-
-def _from_sample(problem: Problem, space: Space, start: Start) -> Start:
-    """Fit the sample first, which leaves the full rows only the last two or three passes."""
-    small = replace(problem, rows=HeldRows(problem.rows.sample))
-    start = _search(small, space, start, variational=False)
-    solved = solve(small, space.at(start.peak.point[None]), start.state, variational=False, spread=False)
-    return Start(start.peak, solved.state)
-
-
 def integrate(problem: Problem, space: Space, start: Start, variational: bool, most: float = np.inf) -> Nodes:
     """Find the hyperparameters' posterior, place about `most` nodes in it at the most, and solve each."""
-    if len(problem.rows.sample) < problem.rows.count / 2:
-        start = _from_sample(problem, space, start)
+    sampled = from_sample(problem, space, start, variational)
+    start = sampled or start
     if not space.axes:
         hyper = space.at(np.zeros((1, 0)))
         solved = solve(problem, hyper, start.state, variational)
         return Nodes(problem, space, hyper, solved, np.ones(1), _unsettled(solved, np.ones(1)), solved.evidence.item())
-    start = _highest(problem, space, _search(problem, space, start, variational=False))
+    if sampled and is_biased(problem, variational):
+        start = search(problem, space, start, variational=True)
+        if narrow := _from_stencil(problem, space, start):
+            return narrow
+    start = search(problem, space, start, variational=False)
+    start = start if sampled else highest(problem, space, start)
+    if not variational and (narrow := _from_stencil(problem, space, start)):
+        return narrow
     for _ in range(3):
         nodes, is_found = _around(problem, space, start, variational, most)
         if nodes.evenness > _ASTRAY:
             break
         # Some node is far higher than the peak was, so that was not the only one.
         hyper, state = nodes.mode
-        start = _search(problem, space, Start(replace(start.peak, point=hyper.points[0]), state), variational=False)
+        start = search(problem, space, Start(replace(start.peak, point=hyper.points[0]), state), variational=False)
     if nodes.evenness < _USABLE and min(_affordable(problem, variational), most) > 100:
         return _sampled(nodes, start.state, variational)
     error = 0.0005 + 0.003 * (1 / nodes.evenness - 1)
     return replace(nodes, error=max(nodes.error, error, 0.0 if is_found else 0.02))
 
 
-def _is_biased(problem: Problem, variational: bool) -> bool:
-    """With many small groups, Laplace's rule misplaces the variances by more than weights could mend."""
-    return variational and isinstance(problem, GroupedProblem) and not problem.is_normal
-
-
 def _affordable(problem: Problem, variational: bool) -> float:
-    return _BUDGET / problem.cost / (4 if _is_biased(problem, variational) else 1)
+    """How many nodes the budget allows. A group's quadrature has more points the more effects it has."""
+    width = problem.layout.widths[problem.layout.lead or 0] if is_biased(problem, variational) else 0
+    return _BUDGET / problem.cost / (1, 4, 60, 200, 4)[min(width, 4)]
 
 
-def _highest(problem: Problem, space: Space, found: Start) -> Start:
-    """Follow the family's path towards any other mode, and search from there if it is higher."""
-    hyper = space.at(found.peak.point[None])
-    path = problem.family.other_starts({name: value.item() for name, value in hyper.own.items()})
-    if not path:
-        return found
-    surface = _Surface(problem, space, found.state, variational=False)
-    top, best, last = surface(hyper.points)[0], None, -np.inf
-    for values in path:
-        point = np.where([name in values for name in space.axes], space.point(values), found.peak.point)
-        if (height := surface(point[None])[0]) > top:
-            top, best = height, Start(replace(found.peak, point=point), surface.state)
-        if height < min(last, top - 15):
-            break
-        last = height
-    return found if best is None else _search(problem, space, best, variational=False)
+def _from_stencil(problem: Problem, space: Space, start: Start) -> Nodes | None:
+    """Where every axis is narrow, states are linear in the hyperparameters, and the search has found their slopes."""
+    peak, size = start.peak, len(space.axes)
+    if start.stencil is None or not peak.converged or np.diag(peak.covariance).max() > (NARROW / 4) ** 2:
+        return None
+    (points, solved), rule = start.stencil, choose_rule(scanned(np.negative, peak, is_dear=True), 0)
+    hyper = space.at(rule.profile.place(rule.scores)[0])
+    steps = (hyper.points - points[0]) / np.diag(points[1 : 1 + size] - points[0]) / 2
+    shares = np.hstack([np.ones((len(hyper), 1)), steps, -steps])
+    state = combine(lambda array: _mixed(shares, array), solved.state)
+    blended = Solved(state, _mixed(shares, solved.evidence), np.full(len(hyper), solved.converged.all()))
+    evidence = (
+        blended.evidence[0]
+        + space.log_prior(peak.point[None])[0]
+        + np.linalg.slogdet(2 * np.pi * peak.covariance)[1] / 2
+    )
+    return Nodes(problem, space, hyper, blended, rule.base, max(0.0005, _unsettled(blended, rule.base)), evidence, rule)
+
+
+def _mixed(shares: Floats, array: np.ndarray) -> np.ndarray:
+    return np.tensordot(shares, array[: shares.shape[1]], 1) if array.dtype.kind == "f" else array[: len(shares)]
 
 
 def _around(problem: Problem, space: Space, rough: Start, variational: bool, most: float) -> tuple[Nodes, bool]:
     """The nodes about Laplace's peak, and whether the search converged. A bent posterior takes a second try."""
-    start = _search(problem, space, rough, variational=True) if _is_biased(problem, variational) else rough
-    affordable, surface = min(_affordable(problem, variational), most), _Surface(problem, space, rough.state, False)
+    start = search(problem, space, rough, variational=True) if is_biased(problem, variational) else rough
+    affordable, surface = min(_affordable(problem, variational), most), Surface(problem, space, rough.state, False)
     tries = []
     for follow in (False, True):
         profile = scanned(surface, rough.peak, affordable < 100, follow).moved(rough.peak, start.peak)

@@ -11,7 +11,7 @@ from foretell.inference.moments import Survey, residuals
 from foretell.inference.normal.problem import Problem
 from foretell.inference.normal.state import Lead, State
 from foretell.inference.posterior import Posterior
-from foretell.inference.routes.quadrature import Start
+from foretell.inference.routes.peaks import Start
 from foretell.inference.setup import Setup
 
 
@@ -61,7 +61,7 @@ def _effect_sds(setup: Setup, block: Block, coefficients: Floats, noise: float) 
     counts = [np.bincount(codes, weights) for codes in block.codes]
     effects = [np.zeros(len(count)) for count in counts]
     variances, within = np.full(len(counts), noise**2 / (1 + len(counts))), noise**2 / 2
-    for _ in range(6):
+    for _ in range(6 if len(left) < 200_000 else 2):
         unsure = 0.0
         for factor, (codes, count) in enumerate(zip(block.codes, counts, strict=True)):
             spread = within / (count + within / variances[factor])
@@ -71,5 +71,7 @@ def _effect_sds(setup: Setup, block: Block, coefficients: Floats, noise: float) 
             variances[factor] = np.mean(effects[factor] ** 2 + spread)
             unsure += count @ spread
         within = ((weights * left) @ left + unsure) / weights.sum()
-    # Counts are squeezed on the working scale, most of all the small ones.
-    return list(np.maximum(np.sqrt(variances), 0.4 * setup.family.discrete)), float(np.sqrt(within))
+    # Counts are squeezed on the working scale, and a factor that another is nested in loses its share to that one.
+    return list(np.maximum(np.sqrt(variances), 0.4 if setup.family.discrete else 0.1 * np.sqrt(within))), float(
+        np.sqrt(within)
+    )
