@@ -4,15 +4,17 @@ __lazy_modules__ = ["concurrent.futures", "threadpoolctl"]
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
 from functools import cache
 
 from threadpoolctl import ThreadpoolController
 
 # One parallel map at a time: a second, or one nested in the first, would only compete for the same cores.
 _busy = threading.Lock()
+_is_guest = ContextVar("is_guest", default=False)
 
 
 def slices(length: int, size: int) -> list[slice]:
@@ -26,10 +28,20 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+@contextmanager
+def on_one_core() -> Iterator[None]:
+    """Start no threads, for a task whose scheduler shares out the cores itself."""
+    token = _is_guest.set(True)
+    try:
+        yield
+    finally:
+        _is_guest.reset(token)
+
+
 def parallel_map[T, R](function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """Return `function` of each item, in order. The items share the cores, so BLAS gets one thread meanwhile."""
     workers = min(os.process_cpu_count() or 1, len(items))
-    if workers < 2 or not _busy.acquire(blocking=False):
+    if workers < 2 or _is_guest.get() or not _busy.acquire(blocking=False):
         return [function(item) for item in items]
     pool = ThreadPoolExecutor(workers)
     try:

@@ -1,5 +1,7 @@
 """A law known by a table of its cdf, such as one read off many draws."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy import special
 
@@ -9,7 +11,7 @@ from foretell.distributions.regression.links import IDENTITY, Link
 
 # The table covers all but 1e-4 of each tail; beyond it the tails go on as normal ones.
 _SCORES = np.linspace(-3.7, 3.7, 75)
-_FINE = (np.arange(2000) + 0.5) / 2000 * 14 - 7
+_FINE = (np.arange(560) + 0.5) / 40 - 7
 
 
 def _interpolate(x: Floats, known: Floats, wanted: Floats) -> tuple[Floats, Floats]:
@@ -80,6 +82,7 @@ class Tabulated(Distribution):
     def _quantile_guess(self, q: Floats, upper: bool) -> tuple[Floats, Floats]:
         return self._at(-special.ndtri(q) if upper else special.ndtri(q)), np.ptp(self.points, axis=0) / 7
 
+    @cached_property
     def _moments(self) -> tuple[Floats, Floats]:
         weights = np.exp(-(_FINE**2) / 2)
         values = self._at(_FINE[:, None])
@@ -87,10 +90,10 @@ class Tabulated(Distribution):
         return mean, np.average((values - mean) ** 2, axis=0, weights=weights)
 
     def _mean(self) -> Floats:
-        return self._moments()[0]
+        return self._moments[0]
 
     def _var(self) -> Floats:
-        return self._moments()[1]
+        return self._moments[1]
 
     def _support(self) -> tuple[Floats, Floats]:
         return self.ends or (np.asarray(self.link.bounds[0]), np.asarray(self.link.bounds[1]))

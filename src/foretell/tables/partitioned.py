@@ -16,6 +16,7 @@ from foretell.tables.names import find_all
 from foretell.tables.progress import with_progress
 from foretell.tables.reading import Conventions, Reading, choose_reading
 from foretell.tables.table import Table, row_number
+from foretell.threads import on_one_core
 
 # Results wait in the client's memory, so only this many partitions are asked for at once.
 _PARTITIONS_AT_ONCE = 256
@@ -29,10 +30,12 @@ def _table(frame: Any, readings: dict[str, Reading], number: int | None = None) 
     return pandas_table(frame, lambda name: lambda _: readings.get(name, Reading("text")), place)
 
 
+@on_one_core()
 def _reduce[T](function: Callable[[Table], T], readings: dict[str, Reading], frame: Any, number: int) -> T:
     return function(_table(frame, readings, number))
 
 
+@on_one_core()
 def _extend(frame: Any, add: Callable[[Table], Any], readings: dict[str, Reading], partition_info: Any = None) -> Any:
     return attach_to_pandas(frame, add(_table(frame, readings, partition_info and partition_info["number"])))
 

@@ -10,6 +10,7 @@ from foretell.distributions.regression.averaging import average_log_density, ave
 from foretell.distributions.regression.bell import Bell
 from foretell.distributions.regression.blend import Blend, columns
 from foretell.distributions.regression.likelihood import Likelihood
+from foretell.distributions.search import TIE
 
 
 class Compound(Blend):
@@ -84,6 +85,16 @@ class Compound(Blend):
     def _support(self) -> tuple[Floats, Floats]:
         low, high = self.likelihood.bounds()
         return np.asarray(low), np.asarray(high)
+
+    @cached_property
+    def _chance_of_none(self) -> Floats | None:
+        """P(Z = 0) where the outcome is 0 or 1, which settles every quantile."""
+        return self._cdf(np.zeros(1)) if self.discrete and np.all(self.likelihood.bounds()[1] == 1) else None
+
+    def _quantile(self, q: Floats, upper: bool) -> Floats:
+        if self._chance_of_none is None or (upper and q.min() < 1e-6):
+            return super()._quantile(q, upper)
+        return (self._chance_of_none < (1 - q if upper else q) * (1 - TIE)) + 0 * self._chance_of_none
 
     def _quantile_guess(self, q: Floats, upper: bool) -> tuple[Floats, Floats]:
         centre, variance = self._eta_moments()

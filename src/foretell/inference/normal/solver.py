@@ -39,8 +39,8 @@ def solve(
     """
     variational = variational and not problem.is_normal
     is_warm = variational and is_near and start.root is not None
-    # A single node is all there is to a simple model, which then repays more digits.
-    tolerance = _TOLERANCE / (1 if problem.layout.levels or len(hyper) > 1 else 1e4)
+    # A small model with a single node can afford more digits.
+    tolerance = _TOLERANCE / (1e4 if not problem.layout.levels and len(hyper) == 1 and problem.cost < 2000 else 1)
 
     def run(nodes: slice) -> Solved:
         part = take(hyper, nodes)

@@ -175,7 +175,7 @@ class Linear(Fitted):
 
 
 def _sigma_table(quadrature: Quadrature) -> Floats:
-    sigma, weights = quadrature.grid(400, 0.8)
+    sigma, weights = quadrature.grid(400 if len(quadrature.spectrum.spare) < 100 else 120, 0.8)
     return grid_table(np.log(sigma), weights)
 
 
