@@ -89,7 +89,8 @@ class Holdout:
     @quiet
     def _refitting(self, folds: list[Fold], groups: Ints | None = None) -> Validation:
         """For each fold, fit the rows of its first mask and score those of its second."""
-        scores, parts = np.full(len(self.block), np.nan), []
+        scores = np.full(len(self.block), np.nan)
+        parts: list[Part] = []
         for known, scored in folds:
             refitted = self.fitted.refitted(
                 replace(self.block, weights=weights_of(self.block) * known), quickly=bool(self.block.codes)

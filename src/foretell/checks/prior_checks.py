@@ -28,7 +28,7 @@ def changes_in_cdf(
     points = np.vstack([points, points[-1] - 1]) if law.discrete else points
     before = law.cdf(points)
     return {
-        owner: float(np.nanmax([np.abs(under(owner, factor).cdf(points) - before) for factor in (0.5, 2.0)], initial=0))
+        owner: float(np.fmax.reduce([np.abs(under(owner, k).cdf(points) - before) for k in (0.5, 2.0)], axis=None))
         for owner in owners
     }
 
@@ -57,7 +57,8 @@ def prior_findings(fitted: Fitted, block: Block) -> list[Finding]:
             Finding("prior_conflict", evidence, "Check that prior's units, or widen it, and check the data.")
         )
     suspects = [owner for owner in fitted.priors.owners if shares.get(owner, 1.0) > _INFLUENTIAL or owner in conflicts]
-    if suspects and fitted.setup.groups <= 100:
+    # With `by`, some group of few rows nearly always leans on its priors, which says little of the model.
+    if suspects and fitted.setup.groups == 1:
         changes = sensitivity(
             fitted, lambda: block, Targets.of_block(_probe_rows(fitted, block)), suspects, quickly=True
         )
@@ -102,12 +103,12 @@ def _prior_against_posterior(fitted: Fitted) -> tuple[dict[str, float], dict[str
         shares[owner] = max(shares.get(owner, 0.0), float(np.max(share)))
 
     laws: dict[str, Distribution] = {names[0]: law for names, law in fitted.parameters() if len(names) == 1}
-    for name, prior in fitted.priors.hyper.items():
-        if prior.law == "lkj":
-            record(prior.owner, np.ones(1), np.zeros(1))
-        elif prior.law != "fixed":
-            built, (low, high) = prior.built(), laws[name].interval(0.68)
-            record(prior.owner, _surprise(built, low, high), (built.cdf(high) - built.cdf(low)) ** 2)
+    for name, law in fitted.priors.hyper.items():
+        if law.law == "lkj":
+            record(law.owner, np.ones(1), np.zeros(1))
+        elif law.law != "fixed":
+            built, (low, high) = law.built(), laws[name].interval(0.68)
+            record(law.owner, _surprise(built, low, high), (built.cdf(high) - built.cdf(low)) ** 2)
     prior = fitted.priors.coefficients
     if prior.owners:
         mean, variance = fitted.prior_rows()

@@ -52,8 +52,8 @@ class Kernel:
 
         def run(part: slice) -> None:
             out = np.empty((outputs, part.stop - part.start))
-            # Contiguous, writable floats are all of one type, so there is one compilation.
-            function(*(np.require(values[part], np.float64, "CW") for values in flat), out)
+            # Fresh copies all have one type, so there is one compilation.
+            function(*(np.array(values[part], dtype=np.float64) for values in flat), out)
             found[:, part] = out
 
         parallel_map(run, slices(size, int(size * _BLOCK_STEPS / max(steps, 1))))

@@ -11,7 +11,6 @@ from foretell.distributions.regression.links import IDENTITY, Link
 
 # The table covers all but 1e-4 of each tail; beyond it the tails go on as normal ones.
 _SCORES = np.linspace(-3.7, 3.7, 75)
-_FINE = (np.arange(560) + 0.5) / 40 - 7
 
 
 def _interpolate(x: Floats, known: Floats, wanted: Floats) -> tuple[Floats, Floats]:
@@ -84,8 +83,9 @@ class Tabulated(Distribution):
 
     @cached_property
     def _moments(self) -> tuple[Floats, Floats]:
-        weights = np.exp(-(_FINE**2) / 2)
-        values = self._at(_FINE[:, None])
+        # Counts are a step function of the score, which needs the finer grid.
+        scores = np.linspace(-7, 7, 4000 if self.discrete else 560)
+        weights, values = np.exp(-(scores**2) / 2), self._at(scores[:, None])
         mean = np.average(values, axis=0, weights=weights)
         return mean, np.average((values - mean) ** 2, axis=0, weights=weights)
 

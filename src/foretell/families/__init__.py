@@ -10,6 +10,8 @@ from foretell.families.negative_binomial import NegativeBinomial
 from foretell.families.poisson import Poisson
 from foretell.families.student_t import StudentT
 
+__all__ = ["FAMILIES", "Family"]
+
 FAMILIES: dict[str, type[Family]] = {
     family.name: family
     for family in (Gaussian, StudentT, Lognormal, Gamma, Bernoulli, Binomial, Poisson, NegativeBinomial)

@@ -20,11 +20,12 @@ def combine[T](function: Callable[..., Any], first: T, *others: T) -> T:
         result = {key: combine(function, *(record[key] for record in (first, *others))) for key in first}  # type: ignore[index]
     elif is_dataclass(first):
         parts = ([getattr(record, field.name) for record in (first, *others)] for field in fields(first))
-        result = type(first)(*(combine(function, *part) for part in parts))
+        build: Any = type(first)
+        result = build(*(combine(function, *part) for part in parts))
     return result
 
 
-def take[T](record: T, index: Ints | Bools | slice) -> T:
+def take[T](record: T, index: Ints | Bools | slice | int) -> T:
     """The record's entries at `index`."""
     return combine(lambda array: array[index], record)
 

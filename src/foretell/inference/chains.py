@@ -38,7 +38,7 @@ def run_chains(
 
     def log_density(position: Floats) -> tuple[float, Floats]:
         if next(calls) > most:
-            return -1e6 * (1 + position @ position), np.zeros(len(start))
+            return -1e6 * (1 + float(position @ position)), np.zeros(len(start))
         with np.errstate(all="ignore"):
             value, gradient = model(position)
         return (value, gradient) if np.isfinite(value + gradient.sum()) else (-np.inf, np.zeros(len(start)))

@@ -25,4 +25,5 @@ class Diagnostics:
         return "exact" if self.method == "exact" else "good" if self.error <= GOOD else "doubtful"
 
     def __repr__(self) -> str:
-        return f"Diagnostics(method={self.method!r}, verdict={self.verdict!r}, error={self.error:.2g}, detail={self.detail!r})"
+        verdict = f"method={self.method!r}, verdict={self.verdict!r}, error={self.error:.2g}"
+        return f"Diagnostics({verdict}, detail={self.detail!r})"

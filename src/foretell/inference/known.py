@@ -30,7 +30,7 @@ def from_priors(setup: Setup, priors: Priors, group: int) -> Posterior:
     """The prior as a `Posterior`, to which every group is unseen. A Student t is a normal of unknown scale."""
     priors = take(priors, slice(group, group + 1))
     space, prior = space_of(setup, priors), take(priors.coefficients, 0)
-    axes = len(space.axes) + prior.heavy.sum()
+    axes = len(space.axes) + int(prior.heavy.sum())
     cube = lattice(257 if setup.layout.columns < 100 else 61, axes) if axes else np.zeros((1, 0))
     points = np.empty((len(cube), len(space.axes)))
     for at, axis in enumerate(space.axes.values()):

@@ -14,9 +14,9 @@ from foretell.distributions.regression.likelihood import Likelihood
 from foretell.distributions.regression.rules import hermite_grid
 from foretell.distributions.regression.stitched import Part, Stitched
 from foretell.formula.block import Block
-from foretell.inference.linalg import apply, cholesky, inverse_root, product
+from foretell.inference.linalg import apply, covariance_root, product
 from foretell.inference.normal.grouped import GroupedProblem
-from foretell.inference.normal.integrals import log_masses
+from foretell.inference.normal.integrals import GroupSites, log_masses
 from foretell.inference.normal.problem import Problem, outcome, row_sites
 from foretell.inference.normal.sites import LAPLACE, Rule, averaged, conditional, group_sums
 from foretell.inference.normal.state import Lead, State
@@ -29,7 +29,7 @@ from foretell.threads import slices
 _SMALL_GROUP = 16
 # A row is refitted if leaving it out moves its η by this many sds or leaves the nodes this uneven; if it scores
 # this many nats below the others; or if it has this leverage.
-_FAR, _UNEVEN, _SURPRISING, _LEVERAGE = 2.5, 4.0, 25.0, 0.85
+_FAR, _UNEVEN, _SURPRISING, _LEVERAGE = 2.5, 4.0, 25.0, 0.7
 # From this share of that risk draws are better than a cavity, if they are still worth this many equal ones.
 _PULLING, _FEWEST_DRAWS, _DRAWN_ROWS = 0.1, 50, 32
 
@@ -100,10 +100,7 @@ def _leave_grouped(
 ) -> list[tuple[Ints, Callable[[], LeftOut]]]:
     layout, hyper, block = problem.layout, posterior.hyper, problem.block
     sites = problem.sites(hyper, posterior.state, rule)
-    # The normal law that these very sites make, so that taking one out leaves exactly the others.
-    assert posterior.state.lead is not None
-    root = inverse_root(cholesky(problem.assembly.lead_sums(sites)[1] + hyper.precisions[problem.lead][:, None]))
-    state = posterior.state if problem.is_normal else _from_sites(problem, posterior, rule, sites, root)
+    state = posterior.state if problem.is_normal else _from_sites(problem, posterior, rule, sites)
     copies = np.maximum(weights_of(block), 1.0)
 
     def run(rows: slice) -> LeftOut:
@@ -125,12 +122,15 @@ def _leave_grouped(
     return [(problem.order[rows], partial(run, rows)) for rows in slices(len(block), max(size, 32))]
 
 
-def _from_sites(problem: GroupedProblem, posterior: Posterior, rule: Rule, sites: object, root: Floats) -> State:
-    advance = problem.step(posterior.hyper, posterior.state, rule, sites)  # type: ignore[arg-type]
+def _from_sites(problem: GroupedProblem, posterior: Posterior, rule: Rule, sites: GroupSites) -> State:
+    """The normal law that these very sites make, so that taking one out leaves exactly the others."""
+    hyper, state = posterior.hyper, posterior.state
+    advance = problem.step(hyper, state, rule, sites)
     assert advance.proposal.lead is not None
-    assert posterior.state.lead is not None
-    lead = Lead(posterior.state.lead.mean, root, advance.proposal.lead.coupling)
-    return State(posterior.state.mean, inverse_root(advance.factor), lead)
+    assert state.lead is not None
+    root = covariance_root(problem.assembly.lead_sums(sites)[1] + hyper.precisions[problem.lead][:, None])
+    lead = Lead(state.lead.mean, root, advance.proposal.lead.coupling)
+    return State(state.mean, covariance_root(advance.precision), lead)
 
 
 def _integrated(

@@ -1,11 +1,15 @@
 """Linear algebra on stacks of matrices, from thousands of 1 × 1 blocks to one large one."""
 
+from importlib.util import find_spec
+
 import numpy as np
 
 from foretell.arrays import Floats, Ints
 
 # From this size up, LAPACK's triangular routines repay a loop over the stack and SciPy's import.
 _LARGE = 96
+# From this size up and below this share of nonzero entries, a sparse factorisation is the faster.
+_MAYBE_SPARSE, _SPARSE = 1200, 0.01
 
 
 def cholesky(matrices: Floats) -> Floats:
@@ -36,7 +40,12 @@ def inverse_root(factors: Floats) -> Floats:
     return np.stack([dtrtri(factor.T)[0] for factor in factors])
 
 
-def solve(factors: Floats, vectors: Floats) -> Floats:
+def covariance_root(precisions: Floats) -> Floats:
+    """Upper triangular R with R Rᵀ the inverse of each precision."""
+    return inverse_root(cholesky(precisions))
+
+
+def _solve(factors: Floats, vectors: Floats) -> Floats:
     """(L Lᵀ)⁻¹ v for each lower triangular L and vector v."""
     if factors.shape[-1] < _LARGE:
         root = inverse_root(factors)
@@ -44,6 +53,27 @@ def solve(factors: Floats, vectors: Floats) -> Floats:
     from scipy.linalg.lapack import dpotrs
 
     return np.stack([dpotrs(factor.T, vector)[0] for factor, vector in zip(factors, vectors, strict=True)])
+
+
+def newton(hessians: Floats, gradients: Floats) -> tuple[Floats, Floats]:
+    """Each H⁻¹ g, and half the log determinant of each H."""
+    if hessians.shape[-1] >= _MAYBE_SPARSE and find_spec("qdldl"):
+        found = [_sparse_newton(hessian, gradient) for hessian, gradient in zip(hessians, gradients, strict=True)]
+        if all(half_log > -np.inf for _, half_log in found):
+            return np.stack([step for step, _ in found]), np.array([half_log for _, half_log in found])
+    factors = cholesky(hessians)
+    return _solve(factors, gradients), log_volume(factors)
+
+
+def _sparse_newton(hessian: Floats, gradient: Floats) -> tuple[Floats, float]:
+    """Nested factors leave the Hessian nearly empty. The determinant is NaN if it is not that, or not definite."""
+    import qdldl
+    from scipy.sparse import csc_array
+
+    if np.count_nonzero(hessian) > _SPARSE * hessian.size:
+        return gradient, np.nan
+    solver = qdldl.Solver(csc_array(hessian.T))
+    return solver.solve(gradient), float(np.log(solver.factors()[1]).sum() / 2)
 
 
 def product(left: Floats, right: Floats) -> Floats:

@@ -72,7 +72,7 @@ class Posterior:
 
     def unseen(self, block: Block) -> Block:
         """The block with each of its groups made a new one."""
-        return replace(block, codes=tuple(map(np.add, block.codes, self.layout.levels)))
+        return replace(block, codes=tuple(map(np.add, block.codes, self.layout.levels, strict=True)))
 
     def own_loadings(self, block: Block) -> dict[int, Floats]:
         """By factor, how η moves with the standard errors that belong to the row's label alone."""

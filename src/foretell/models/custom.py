@@ -42,8 +42,8 @@ class CustomModel:
 
     _function: Function
     _draws: Draws
-    outcome: str = "outcome"
-    frames: Frames = Frames()
+    outcome: str
+    frames: Frames
     _target: Target | None = None
 
     @property
@@ -213,7 +213,7 @@ def from_draws(function: Function, draws: Mapping[str, ArrayLike]) -> CustomMode
     diagnostics = Diagnostics(
         "draws", error, f"{size:,} draws from another sampler; the error is their Monte Carlo error"
     )
-    return CustomModel(_checked(function), Draws(theta, np.full(size, 1 / size), diagnostics))
+    return CustomModel(_checked(function), Draws(theta, np.full(size, 1 / size), diagnostics), "outcome", Frames())
 
 
 def _checked(function: Function) -> Function:

@@ -90,14 +90,15 @@ def _spread_out(count: int) -> np.ndarray:
 def _sample(design: Design, rows: Rows) -> tuple[Design, Block]:
     """A bounded sample of unprepared rows, in whole groups, and the design for just the groups in it."""
     block = rows.whole if design.by or design.factors else rows.sample
-    if len(block) < rows.count / 2:
-        block = replace(block, weights=None if design.freq_weights is None else block.weights * len(block) / rows.count)  # type: ignore[operator]
+    if len(block) < rows.count / 2 and block.weights is not None:
+        # The sample stands only for itself here.
+        block = replace(block, weights=block.weights * len(block) / rows.count if design.freq_weights else None)
     limit = max(_SAMPLE_ROWS, 10 * block.x.shape[1])
     if block.by is not None:
-        block = block.take(np.isin(block.by, _spread_out(block.by.max() + 1)[:_SAMPLE_GROUPS]))
+        block = block.take(np.isin(block.by, _spread_out(int(block.by.max()) + 1)[:_SAMPLE_GROUPS]))
     if len(block) > limit and block.codes:
         codes = max(block.codes, key=np.max)
-        order = _spread_out(codes.max() + 1)
+        order = _spread_out(int(codes.max()) + 1)
         enough = np.searchsorted(np.cumsum(np.bincount(codes)[order]), limit)
         block = block.take(np.isin(codes, order[: max(enough, _SAMPLE_GROUPS)]))
     block = block.take(np.sort(_spread_out(len(block))[:limit]))

@@ -53,7 +53,7 @@ class Law:
 
 @dataclass(frozen=True, eq=False)
 class Priors:
-    """The priors in force, defaults included. Every array's first axis is the `by` groups, of which there may be one."""
+    """The priors in force, defaults included. Every array's first axis is the `by` groups, or has length 1."""
 
     coefficients: CoefficientPrior
     hyper: dict[str, Law]

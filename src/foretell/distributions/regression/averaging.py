@@ -15,7 +15,8 @@ from foretell.distributions.regression.rules import hermite, stretched
 
 # Up to each ratio of η's sd to the noise's width, this many nodes give about five digits.
 _RATIOS = np.array([0.0, 0.03, 0.1, 0.25, 0.5, 1.0])
-_NODES = (1, 2, 3, 5, 8, 18)
+_NODES = (1, 2, 3, 5, 8, 14)
+_NEAR_END = 4
 _LOG_ROOT_TAU = 0.5 * np.log(2 * np.pi)
 
 type _Rule = Callable[[Likelihood, Bell, Floats, int | None], Floats]
@@ -110,12 +111,19 @@ def average_log_density(likelihood: Likelihood, eta: Bell, y: Floats) -> Floats:
         value = _log_density(likelihood, eta, y, count) + likelihood.constant(y)
         if count is not None or not likelihood.discrete:
             return value
-        # At an end of the support the likelihood is a step, not a peak, and the mass is a tail.
-        lowest, highest = likelihood.bounds()
-        for end, below, upper in ((lowest, y, False), (highest, y - 1, True)):
-            if (y == end).any():
-                mass = average_tail(likelihood, eta, np.clip(below, 0, highest - 1), upper)
-                value = np.where((y == end) & (mass > 1e-6), np.log(mass), value)
-        return value
+        # Near an end of the support the likelihood is more a step than a peak, and tails give the mass better.
+        is_near = (y <= _NEAR_END) | (y >= likelihood.bounds()[1] - _NEAR_END)
+        if not is_near.any():
+            return value
+        below, above = (np.diff(_ends(likelihood, eta, y, upper), axis=0)[0] for upper in (False, True))
+        mass = np.where(likelihood.threshold(y)[0] < eta.mean, below, -above)
+        return np.where(is_near & (mass > 1e-6), np.log(mass), value)
 
     return _graded(rule, likelihood, eta, y)
+
+
+def _ends(likelihood: Likelihood, eta: Bell, y: Floats, upper: bool) -> list[Floats]:
+    """A tail at the count before y, and at y."""
+    highest = likelihood.bounds()[1]
+    before, at = (average_tail(likelihood, eta, np.clip(count, 0, highest - 1), upper) for count in (y - 1, y))
+    return [np.where(y == 0, float(upper), before), np.where(y == highest, float(not upper), at)]

@@ -98,7 +98,8 @@ class Between(Link):
 
     def __init__(self, low: float, high: float) -> None:
         self.bounds = (low, high)
-        self._link, self._length = (LOG, 1.0) if high == np.inf else (LOGIT, high - low)
+        self._link: Link = Log() if high == np.inf else Logit()
+        self._length = 1.0 if high == np.inf else high - low
 
     def mean(self, eta: Floats) -> Floats:
         return self.bounds[0] + self._length * self._link.mean(eta)

@@ -75,10 +75,10 @@ def scanned(log_density: LogDensity, peak: Peak, is_dear: bool, follow: bool = F
         )
 
     logs, ridges = np.tile(-(_GRID**2) / 2, (len(root), 1)), {}
-    straight = [axis for axis in wide if not follow or axis == len(root) - 1]
+    straight = [axis for axis in wide.tolist() if not follow or axis == len(root) - 1]
     if straight:
         logs[straight] = [_curve(places, row) for row in whitened(places[:, None] * np.eye(len(root))[straight, None])]
-    for axis in (axis for axis in wide if axis not in straight):
+    for axis in (axis for axis in wide.tolist() if axis not in straight):
         ridges[axis], values = _followed(whitened, len(root), axis, places)
         logs[axis] = _curve(places, values)
     return Profile(peak.point, root, wide, logs, ridges)

@@ -9,7 +9,7 @@ from foretell.arrays import Floats, Ints
 from foretell.formula.block import Block
 from foretell.inference.batches import join, take
 from foretell.inference.hyper.space import Hyper
-from foretell.inference.linalg import apply, cholesky, diagonal, inverse_root, log_volume, product
+from foretell.inference.linalg import apply, covariance_root, diagonal, log_volume, product
 from foretell.inference.normal.assembly import Assembly
 from foretell.inference.normal.integrals import Chunk, GroupSites, chunks, group_sites
 from foretell.inference.normal.problem import CELLS, Advance, Problem, Sums
@@ -98,7 +98,7 @@ class GroupedProblem(Problem):
         sums = self.assembly.dense_sums(sites)
         sums = self.with_prior(self._with_effects(sums, hyper, state, rule), state, rule)
         gradient, precision, cross = self.assembly.lead_sums(sites)
-        root = inverse_root(cholesky(precision + inverse[:, None]))
+        root = covariance_root(precision + inverse[:, None])
         whitened = cross.scaled(root.mT)
         whitened.subtract_gram(sums.hessian)
         coupling = whitened.scaled(root)

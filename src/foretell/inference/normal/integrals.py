@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -36,7 +37,7 @@ def chunks(block: Block, lead: int) -> list[Chunk]:
     cuts = [*np.unique(codes[::_CHUNK_ROWS]), codes[-1] + 1]
     return [
         Chunk(block.take(slice(starts[first], starts[last])), slice(first, last), starts[first:last] - starts[first])
-        for first, last in zip(cuts, cuts[1:], strict=False)
+        for first, last in pairwise(cuts)
     ]
 
 
@@ -88,7 +89,7 @@ def group_sites(
 
 
 def log_masses(points: Floats, weights: Floats, mean: Floats, root: Floats, hyper: Hyper, factor: int) -> Floats:
-    """Each point's log weight times the prior's kernel at the effects `mean + root point`: `(points, nodes, groups)`."""
+    """The log of each point's weight times the prior's kernel at `mean + root point`: `(points, nodes, groups)`."""
     whitening = hyper.whitenings[factor][:, None]
     centre, spread = product(whitening, mean[..., None]), product(whitening, root)
     scores = centre + (spread.reshape(-1, points.shape[1]) @ points.T).reshape(*mean.shape, -1)

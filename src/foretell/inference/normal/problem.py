@@ -11,7 +11,7 @@ from foretell.families.student_t import StudentT
 from foretell.formula.block import Block
 from foretell.inference.batches import join, take
 from foretell.inference.hyper.space import Hyper
-from foretell.inference.linalg import cholesky, diagonal, inverse_root, log_volume, solve, weighted_gram
+from foretell.inference.linalg import covariance_root, diagonal, log_volume, newton, weighted_gram
 from foretell.inference.normal.layout import Layout
 from foretell.inference.normal.sites import LAPLACE, Rule, Sites, averaged, inner_nodes
 from foretell.inference.normal.state import State
@@ -40,14 +40,13 @@ class Sums:
 class Advance:
     """The objective at a state, the state to try next, and the `gain` expected of it.
 
-    `evidence` estimates the log marginal likelihood, less `Problem.constant`. `factor` is the Cholesky factor of the
-    dense vector's precision.
+    `evidence` estimates the log marginal likelihood, less `Problem.constant`. `precision` is the dense vector's.
     """
 
     value: Floats
     gain: Floats
     evidence: Floats
-    factor: Floats
+    precision: Floats
     proposal: State
 
 
@@ -124,16 +123,17 @@ class Problem:
         broken = ~np.isfinite(sums.value + sums.gradient.sum(axis=1) + diagonal(sums.hessian).sum(axis=1))
         if broken.any():
             sums.value[broken], sums.gradient[broken], sums.hessian[broken] = -np.inf, 0.0, np.eye(self.layout.size)
-        factor = cholesky(sums.hessian)
-        step = solve(factor, sums.gradient)
-        gain = np.vecdot(step, sums.gradient) / 2
         if not rule.inner:
-            return Advance(sums.value, gain, sums.value + gain - log_volume(factor), factor, State(state.mean + step))
+            step, half_log = newton(sums.hessian, sums.gradient)
+            gain = np.vecdot(step, sums.gradient) / 2
+            return Advance(sums.value, gain, sums.value + gain - half_log, sums.hessian, State(state.mean + step))
         assert state.root is not None
-        root = inverse_root(factor)
+        root = covariance_root(sums.hessian)
+        step = np.matvec(root, np.vecmat(sums.gradient, root))
+        gain = np.vecdot(step, sums.gradient) / 2
         gain += (np.log(diagonal(root) / diagonal(state.root)) ** 2).sum(axis=1)
         value = sums.value + log_volume(state.root) + self.layout.size / 2
-        return Advance(value, gain, value + np.minimum(gain, 10.0), factor, State(state.mean + step, root))
+        return Advance(value, gain, value + np.minimum(gain, 10.0), sums.hessian, State(state.mean + step, root))
 
 
 def weighted(values: Floats, block: Block) -> Floats:

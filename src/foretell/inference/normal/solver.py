@@ -7,7 +7,7 @@ import numpy as np
 from foretell.arrays import Bools, Floats
 from foretell.inference.batches import combine, join, put, take
 from foretell.inference.hyper.space import Hyper
-from foretell.inference.linalg import inverse_root
+from foretell.inference.linalg import covariance_root
 from foretell.inference.normal.problem import Advance, Problem
 from foretell.inference.normal.sites import LAPLACE, Rule
 from foretell.inference.normal.state import Lead, State
@@ -48,7 +48,9 @@ def solve(
         if not is_warm:
             rough = 0.05 * (1 + sum(problem.layout.levels))
             best = _iterate(problem, part, state, LAPLACE, rough if variational else _TOLERANCE)
-            state = replace(best.proposal, root=inverse_root(best.factor)) if spread or variational else best.proposal
+            state = (
+                replace(best.proposal, root=covariance_root(best.precision)) if spread or variational else best.proposal
+            )
         if variational:
             rule = problem.variational_rule(part, state)
             if state.lead is not None:
@@ -68,7 +70,7 @@ def solve(
 
 
 def _enough(problem: Problem) -> float:
-    """The gain below which one more step is all that is left. With very many rows the log density is all but quadratic."""
+    """The gain below which one step is all that is left. Very many rows make the log density all but quadratic."""
     return 0.05 * max(problem.rows.count / _MANY_ROWS, 1.0) ** 2
 
 

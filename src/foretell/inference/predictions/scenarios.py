@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy import special
@@ -19,6 +20,12 @@ from foretell.threads import parallel_map, slices
 # Draws times rows that are made at once, and the most errors that come from a lattice.
 _CELLS = 1 << 19
 _EVEN_AXES = 40
+
+
+@cache
+def _even_points(size: int) -> tuple[Floats, Floats]:
+    cube = lattice(size, 1 + _EVEN_AXES)
+    return cube[:, 0], standardised(special.ndtri(cube[:, 1:]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +46,10 @@ class Scenarios:
     @staticmethod
     def even(posterior: Posterior, size: int, seed: int) -> Scenarios:
         """Draws that cover the posterior evenly, in a shuffled order; `size` is that of a lattice."""
-        cube = np.random.default_rng(seed).permutation(lattice(size, 1 + _EVEN_AXES))
-        nodes = np.searchsorted(np.cumsum(posterior.weights)[:-1], cube[:, 0])
-        return Scenarios(posterior, nodes, standardised(special.ndtri(cube[:, 1:])), seed)
+        (levels, errors), order = _even_points(size), np.random.default_rng(seed).permutation(size)
+        nodes = np.searchsorted(np.cumsum(posterior.weights)[:-1], levels[order])
+        used = _EVEN_AXES if posterior.layout.levels else posterior.layout.size
+        return Scenarios(posterior, nodes, errors[order, :used], seed)
 
     def map[T](self, block: Block, function: Callable[[Family, Floats, np.random.Generator], T], width: int = 1) -> T:
         """Join `function(likelihood, η, rng)` over runs of the draws. `width` is its work for each value of η."""

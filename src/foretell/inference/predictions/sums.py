@@ -9,6 +9,7 @@ from foretell.arrays import Floats, Ints
 from foretell.distributions.base import Distribution
 from foretell.distributions.regression.bell import Bell
 from foretell.distributions.regression.compound import Compound
+from foretell.distributions.regression.likelihood import Likelihood
 from foretell.distributions.regression.links import IDENTITY
 from foretell.distributions.regression.thinning import stratify, thin
 from foretell.distributions.tabulated import Tabulated, quantile_table, tabulate_counts
@@ -40,7 +41,7 @@ class Sums:
             present, codes = np.unique(self.codes[rows], return_inverse=True)
 
             def run(likelihood: Family, eta: Floats, rng: np.random.Generator, codes: Ints = codes) -> Floats:
-                return scatter(function(likelihood, eta, rng), codes, codes.max() + 1)
+                return scatter(function(likelihood, eta, rng), codes, int(codes.max()) + 1)
 
             part = Scenarios.even(posterior, self.draws, seed).map(self.block.take(rows), run, width)
             total = np.zeros((*part.shape[:-1], self.count)) if total is None else total
@@ -118,7 +119,7 @@ def _repeated(likelihood: Family, eta: Floats, rng: np.random.Generator, repeats
     return np.moveaxis(likelihood.draw(np.broadcast_to(eta, (repeats, *eta.shape)), rng), 0, 1)
 
 
-def _smoothed(likelihood: Family, eta: Floats) -> Compound:
+def _smoothed(likelihood: Likelihood, eta: Floats) -> Compound:
     """Thin equally likely draws. Sorted by their noise, the draws of every sum fall in the same strata."""
     weights = np.full(len(eta), 1 / len(eta))
     ranks = []

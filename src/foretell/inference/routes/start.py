@@ -69,8 +69,8 @@ def _effect_sds(setup: Setup, block: Block, coefficients: Floats, noise: float) 
             effects[factor] += step
             left = left - step[codes]
             variances[factor] = np.mean(effects[factor] ** 2 + spread)
-            unsure += count @ spread
-        within = ((weights * left) @ left + unsure) / weights.sum()
+            unsure += float(count @ spread)
+        within = float(((weights * left) @ left + unsure) / weights.sum())
     # Counts are squeezed on the working scale, and a factor that another is nested in loses its share to that one.
     return list(np.maximum(np.sqrt(variances), 0.4 if setup.family.discrete else 0.1 * np.sqrt(within))), float(
         np.sqrt(within)

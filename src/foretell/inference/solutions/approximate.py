@@ -45,26 +45,23 @@ class Approximate(Fitted):
         _refuse_too_large(setup)
         if earlier is None and setup.method != "sketch":
             _refuse_single_rows(setup, rows)
-        if setup.design.by is None:
-            groups = {0: rows}
-        else:
-            groups = {group: HeldRows(without_by(rows.whole, own)) for group, own in split_by(groups_of(rows.whole))}
+        groups = _by_group(setup, rows)
         priors, fits, used = [], [], 0
         for group in range(setup.groups):
-            found = (
-                survey(setup.family, groups[group], np.zeros((1, setup.layout.columns))) if group in groups else None
-            )
-            known = earlier if earlier is not None and group < len(earlier.fits) else None
-            if known is None and found is None:
+            own, pilot = groups.get(group), np.zeros((1, setup.layout.columns))
+            found = None if own is None else survey(setup.family, own, pilot)
+            if earlier is not None and group < len(earlier.fits):
+                prior, last = take(earlier.priors, slice(group, group + 1)), earlier.fits[group].posterior
+            elif found is not None:
+                prior, last = priors_in_force(setup, found), None
+            else:
                 raise no_rows(setup)
-            priors.append(take(known.priors, slice(group, group + 1)) if known else priors_in_force(setup, found))  # type: ignore[arg-type]
-            if found is None:
-                fits.append(
-                    Approximation(from_priors(setup, priors[-1], 0), Diagnostics("exact", 0.0, "the prior"), 0.0)
-                )
-                continue
-            fits.append(_fit_group(setup, groups[group], priors[-1], found, known and known.fits[group]))
-            used += found.rows
+            priors.append(prior)
+            if own is None or found is None:
+                fits.append(Approximation(from_priors(setup, prior, 0), Diagnostics("exact", 0.0, "the prior"), 0.0))
+            else:
+                fits.append(_fit_group(setup, own, prior, found, last))
+                used += found.rows
         dropped = rows.dropped if setup.design.by is None else rows.whole.dropped
         return Approximate(setup, join(priors), tuple(fits)), Counts(used, dropped)
 
@@ -129,6 +126,12 @@ def worst(setup: Setup, groups: list[Diagnostics]) -> Diagnostics:
     return replace(found, detail=f"{found.detail}, for the worst group, {setup.design.by} = {levels[group]}")
 
 
+def _by_group(setup: Setup, rows: Rows) -> dict[int, Rows]:
+    if setup.design.by is None:
+        return {0: rows}
+    return {group: HeldRows(without_by(rows.whole, own)) for group, own in split_by(groups_of(rows.whole))}
+
+
 def _refuse_too_large(setup: Setup) -> None:
     layout = setup.layout
     if layout.lead is None:
@@ -137,7 +140,7 @@ def _refuse_too_large(setup: Setup) -> None:
     if layout.size > _MOST_DENSE or layout.size * layout.levels[layout.lead] * layout.widths[layout.lead] > _MOST_PAIRS:
         raise InputError(
             f"besides those of {lead!r}, the model has {layout.size:,} coefficients and effects; the limits are "
-            f"{_MOST_DENSE:,}, and {_MOST_PAIRS:,} for the product of the two counts, so drop or coarsen a grouping term"
+            f"{_MOST_DENSE:,}, and {_MOST_PAIRS:,} for the product of the two counts, so drop or coarsen a term"
         )
 
 
@@ -174,7 +177,7 @@ def _padded(setup: Setup, block: Block) -> Block:
     return join([replace(block, weights=weights_of(block)), extra])
 
 
-def _fit_group(setup: Setup, rows: Rows, priors: Priors, found: Survey, earlier: Approximation | None) -> Approximation:
+def _fit_group(setup: Setup, rows: Rows, priors: Priors, found: Survey, earlier: Posterior | None) -> Approximation:
     problem, space = _problem(setup, rows, priors), space_of(setup, priors, found.resolution())
-    start = starting_point(setup, problem, space, found, earlier and earlier.posterior)
+    start = starting_point(setup, problem, space, found, earlier)
     return approximate(problem, space, start, found, setup.method)

@@ -64,7 +64,7 @@ class Fitted(Solution):
 
     @abstractmethod
     def refitted(self, block: Block, quickly: bool = False) -> Self:
-        """The fit to these rows alone. Rows of weight zero count for nothing. `quickly` lets an approximation go unchecked."""
+        """The fit to those of these rows that have weight. `quickly` lets an approximation go unchecked."""
 
     def with_priors(self, priors: Priors, rows: Callable[[], Block], quickly: bool = False) -> Self:
         """The fit under other priors. `rows` loads the training rows, if they are needed."""
