@@ -1,7 +1,9 @@
 """Lazy sources give what the same rows give in memory."""
 
+import copy
 import io
 import os
+import pickle
 import sys
 
 import duckdb
@@ -9,6 +11,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+import foretell as ft
 from foretell.errors import InputError
 from foretell.formula import quantiles
 from foretell.formula.design import learn_design
@@ -153,3 +156,55 @@ def test_a_worker_may_stop_during_a_pass(client, frame, tmp_path):
 
     assert list(open_table(on_dask(frame)).map(count_or_stop, ["x"])) == [0, 200, 0, 299, 1]
     assert (tmp_path / "stopped").exists()
+
+
+def test_a_streamed_fit_on_a_cluster_survives_a_stopped_worker(client, tmp_path):
+    import dask.dataframe as dd
+    import pandas as pd
+
+    rng, n = np.random.default_rng(1), 110_000
+    rows = pd.DataFrame(rng.normal(size=(n, 9)), columns=list("abcdefhij"))
+    rows["g"] = [*rng.choice(["old", "older"], n - 500), *["new"] * 500]
+    rows["y"] = rng.poisson(np.exp(0.5 + 0.2 * rows["a"] + 0.3 * (rows["g"] == "new")))
+    rows.to_parquet(path := tmp_path / "rows.parquet")
+    reads = tmp_path / "reads"
+
+    def partition(run):
+        if run.start == 50_000:
+            with reads.open("a") as log:
+                log.write(".")
+            if reads.read_text() == "...":  # a pass of the solver, after those that learn the design
+                os._exit(1)
+        return pd.read_parquet(path).iloc[run]
+
+    runs = [slice(50_000), slice(0), slice(50_000, 100_000), slice(100_000, None)]
+    table = dd.from_map(partition, runs, meta=rows.head(0))
+    model, expected = (ft.fit("y ~ .", data, family="poisson") for data in (table, rows))
+    assert len(reads.read_text()) > 4
+    new, counts = rows.iloc[::100], np.arange(6)[:, None]
+    np.testing.assert_allclose(model.predict(new).cdf(counts), expected.predict(new).cdf(counts), atol=1e-6, rtol=0)
+
+    before = reads.read_text()
+    predicted = model.predict_frame(table, above=2)
+    assert isinstance(predicted, dd.DataFrame)
+    assert reads.read_text() == before
+    np.testing.assert_allclose(predicted.compute()["y_above"][::100], expected.predict(new).sf(2), atol=1e-6, rtol=0)
+
+
+def test_added_columns_come_in_short_batches(monkeypatch):
+    monkeypatch.setattr(lazy, "BATCH_CELLS", 10**7)
+    source = open_table(pl.LazyFrame({"x": np.arange(200_000)}))
+    assert source.with_columns(lambda table: {"rows": len(table)}, ["rows"]).collect()["rows"].max() <= 65_536
+    assert list(source.map(len, ["x"])) == [200_000]
+
+
+@pytest.mark.parametrize("kind", ["polars", "pandas", "arrow", "dict", "lazy", "small csv", "large csv"])
+def test_a_model_can_be_sent_to_another_process(frame, tmp_path, monkeypatch, kind):
+    frame.write_csv(path := tmp_path / "rows.csv")
+    monkeypatch.setattr(files, "LARGE_BYTES", 1000 if kind == "large csv" else 10**6)
+    makers = {"polars": frame.clone, "pandas": frame.to_pandas, "arrow": frame.to_arrow, "dict": frame.to_dict}
+    data = (makers | {"lazy": frame.lazy}).get(kind, lambda: path)()
+    model = ft.fit("y ~ x + g", data, family="poisson").update(frame.head(20))
+    for twin in (pickle.loads(pickle.dumps(model)), copy.deepcopy(model)):
+        np.testing.assert_array_equal(twin.predict(frame).sf(3), model.predict(frame).sf(3))
+        assert twin.loo().elpd == model.loo().elpd

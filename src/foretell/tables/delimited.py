@@ -10,6 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -139,4 +140,8 @@ def scan_delimited(path: Path, conventions: Conventions) -> Source | None:
         tail = query.tail(TAIL_ROWS).collect(engine="streaming")
     refuse_labelled_totals(pl.concat([query.head(TOP_ROWS).collect(), tail]), lambda _: f"the end of {path.name}")
     conventions = layout.file_conventions(conventions, top.drop(LINE).slice(1), separator)
-    return LazySource(query, conventions, path.name, lambda position: f"{row_number(position)} of {path.name}")
+    return LazySource(query, conventions, path.name, partial(_row_of, path.name))
+
+
+def _row_of(what: str, position: int) -> str:
+    return f"{row_number(position)} of {what}"

@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import polars as pl
 
@@ -63,17 +63,24 @@ def is_filled_row() -> pl.Expr:
 
 def file_conventions(conventions: Conventions, sample: pl.DataFrame, separator: str) -> Conventions:
     """Settle a column such as 1,234 by the file's other columns, or else by its separator."""
+    return replace(conventions, from_file=True, usual_mark=_UsualMark(sample, separator))
 
-    @cache
-    def usual_mark(seen: str) -> Mark | None:
-        if seen == "." and separator == ",":
+
+@dataclass(frozen=True, eq=False)
+class _UsualMark:
+    sample: pl.DataFrame
+    separator: str
+
+    @cached_property
+    def _marks(self) -> set[Mark | None]:
+        return {_evident_mark(column.str.strip_chars().drop_nulls()) for column in self.sample} - {None}
+
+    def __call__(self, seen: str) -> Mark | None:
+        if seen == "." and self.separator == ",":
             return "."
-        marks = {_evident_mark(column.str.strip_chars().drop_nulls()) for column in sample} - {None}
-        if len(marks) == 1:
-            return marks.pop()
-        return "." if not marks and (separator == "," or (seen == "." and separator != ";")) else None
-
-    return replace(conventions, from_file=True, usual_mark=usual_mark)
+        if self._marks:
+            return next(iter(self._marks)) if len(self._marks) == 1 else None
+        return "." if self.separator == "," or (seen == "." and self.separator != ";") else None
 
 
 def _evident_mark(cells: pl.Series) -> Mark | None:
@@ -93,17 +100,19 @@ def table_from_grid(grid: pl.DataFrame, conventions: Conventions, what: str, sep
     ]
     frame, lines = pl.DataFrame(used), body[LINE]
     conventions = file_conventions(conventions, frame.head(10_000), separator)
-
-    def load(name: str) -> Column:
-        return TextColumn(frame[name], choose_reading(frame[name], conventions))
-
-    def place(position: int) -> str:
-        return f"{row_number(position)} (line {lines[position]} of {what})"
-
-    table = Table(frame.columns, frame.height, load, place)
+    place = partial(_place, lines, what)
+    table = Table(frame.columns, frame.height, partial(_column, frame, conventions), place)
     refuse_labelled_totals(frame, place)
     refuse_bare_totals(table, frame)
     return table
+
+
+def _column(frame: pl.DataFrame, conventions: Conventions, name: str) -> Column:
+    return TextColumn(frame[name], choose_reading(frame[name], conventions))
+
+
+def _place(lines: pl.Series, what: str, position: int) -> str:
+    return f"{row_number(position)} (line {lines[position]} of {what})"
 
 
 def _without_notes(grid: pl.DataFrame) -> pl.DataFrame:

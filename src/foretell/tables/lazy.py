@@ -18,6 +18,8 @@ from foretell.tables.table import Table, row_number
 
 _SAMPLE_CELLS = 20_000
 BATCH_CELLS = 2_000_000
+# Polars computes added columns on its own thread, where Ctrl-C takes effect only between batches.
+_EXTENDED_ROWS = 65_536
 
 
 @contextmanager
@@ -83,8 +85,8 @@ class LazySource(Source):
     def head(self, columns: Iterable[str]) -> Table:
         return self._table(self._run(self._select(columns).head(HEAD_ROWS)))
 
-    def _batches(self, query: pl.LazyFrame) -> Iterator[tuple[pl.DataFrame, int]]:
-        start, size = 0, max(BATCH_CELLS // max(len(query.collect_schema()), 1), 1)
+    def _batches(self, query: pl.LazyFrame, most_rows: int = BATCH_CELLS) -> Iterator[tuple[pl.DataFrame, int]]:
+        start, size = 0, min(max(BATCH_CELLS // max(len(query.collect_schema()), 1), 1), most_rows)
         with reporting(self._what):
             for frame in with_progress(query.collect_batches(chunk_size=size), self._what):
                 if frame.height:
@@ -115,7 +117,9 @@ class LazySource(Source):
         schema = {**self._schema, **types, **dict.fromkeys(unused(names, self.columns), pl.Float64)}
 
         def produce(wanted: Any, predicate: pl.Expr | None, limit: int | None, _: int | None) -> Iterator[pl.DataFrame]:
-            for frame, start in self._batches(self._query if limit is None else self._query.head(limit)):
+            for frame, start in self._batches(
+                self._query if limit is None else self._query.head(limit), _EXTENDED_ROWS
+            ):
                 table = self._table(frame, start)
                 typed = [table.column(name).for_output().cast(kind).alias(name) for name, kind in types.items()]
                 result = attach_to_polars(frame.with_columns(typed), added_columns(function, names, table))

@@ -22,7 +22,7 @@ class MemorySource(Source):
 
     def __init__(self, table: Table, attach: Attach | None = None, frames: Frames = Source.frames) -> None:
         self._table = table
-        self._attach = attach or (lambda added: attach_to_polars(_as_polars(table), added))
+        self._attach = attach or partial(_attach_to_table, table)
         self.columns = table.columns
         self.frames = frames
 
@@ -41,30 +41,36 @@ def attach_to_polars(frame: pl.DataFrame, added: dict[str, np.ndarray]) -> pl.Da
     return pl.DataFrame([*frame.get_columns(), *(pl.Series(name, values) for name, values in added.items())])
 
 
-def _as_polars(table: Table) -> pl.DataFrame:
-    return pl.DataFrame({name: table.column(name).for_output() for name in table.columns})
+def _attach_to_table(table: Table, added: dict[str, np.ndarray]) -> pl.DataFrame:
+    return attach_to_polars(pl.DataFrame({name: table.column(name).for_output() for name in table.columns}), added)
 
 
-def _judge(conventions: Conventions) -> Judge:
+def _judge(conventions: Conventions, _name: str) -> Judge:
     return partial(choose_reading, conventions=conventions)
 
 
 def polars_table(
     frame: pl.DataFrame, judge_of: Callable[[str], Judge], place: Callable[[int], str] = row_number
 ) -> Table:
-    return Table(frame.columns, frame.height, lambda name: from_polars(frame[name], name, judge_of(name)), place)
+    return Table(frame.columns, frame.height, partial(_polars_column, frame, judge_of), place)
+
+
+def _polars_column(frame: pl.DataFrame, judge_of: Callable[[str], Judge], name: str) -> Column:
+    return from_polars(frame[name], name, judge_of(name))
 
 
 def pandas_table(frame: Any, judge_of: Callable[[str], Judge], place: Callable[[int], str] = row_number) -> Table:
     labels = frame.columns.tolist()
     names = list(map(str, labels))
+    return Table(names, len(frame), partial(_pandas_column, frame, labels, names, judge_of), place)
 
-    def load(name: str) -> Column:
-        if names.count(name) > 1:
-            raise InputError(f"the table has {names.count(name)} columns named {name!r}; rename all but one")
-        return from_pandas(frame[labels[names.index(name)]], name, judge_of(name))
 
-    return Table(names, len(frame), load, place)
+def _pandas_column(
+    frame: Any, labels: list[Any], names: list[str], judge_of: Callable[[str], Judge], name: str
+) -> Column:
+    if names.count(name) > 1:
+        raise InputError(f"the table has {names.count(name)} columns named {name!r}; rename all but one")
+    return from_pandas(frame[labels[names.index(name)]], name, judge_of(name))
 
 
 def attach_to_pandas(frame: Any, added: dict[str, np.ndarray]) -> Any:
@@ -76,25 +82,26 @@ def attach_to_pandas(frame: Any, added: dict[str, np.ndarray]) -> Any:
 
 def open_polars(frame: pl.DataFrame, conventions: Conventions) -> Source:
     frame = frame.clone()  # shares the data, but not later edits
-    return MemorySource(polars_table(frame, lambda _: _judge(conventions)), partial(attach_to_polars, frame))
+    return MemorySource(polars_table(frame, partial(_judge, conventions)), partial(attach_to_polars, frame))
 
 
 def open_pandas(frame: Any, conventions: Conventions) -> Source:
     frame = frame.copy(deep=False)  # pandas copies on write, so later edits do not reach this one
-    table = pandas_table(frame, lambda _: _judge(conventions))
+    table = pandas_table(frame, partial(_judge, conventions))
     return MemorySource(table, partial(attach_to_pandas, frame), Frames("pandas"))
 
 
 def open_arrow(arrow: Any, conventions: Conventions) -> Source:
-    def attach(added: dict[str, np.ndarray]) -> Any:
-        import pyarrow as pa
+    table = polars_table(pl.DataFrame(arrow), partial(_judge, conventions))
+    return MemorySource(table, partial(_attach_to_arrow, arrow), Frames("arrow"))
 
-        result = arrow
-        for name, values in added.items():
-            result = result.append_column(name, pa.array(values))
-        return result
 
-    return MemorySource(polars_table(pl.DataFrame(arrow), lambda _: _judge(conventions)), attach, Frames("arrow"))
+def _attach_to_arrow(arrow: Any, added: dict[str, np.ndarray]) -> Any:
+    import pyarrow as pa
+
+    for name, values in added.items():
+        arrow = arrow.append_column(name, pa.array(values))
+    return arrow
 
 
 def open_mapping(mapping: Mapping[Any, Any], conventions: Conventions) -> Source:
@@ -108,13 +115,13 @@ def open_mapping(mapping: Mapping[Any, Any], conventions: Conventions) -> Source
             raise InputError(
                 f"column {name!r} has {length} values but {longest!r} has {height}; make them equally long"
             )
+    return MemorySource(Table(list(arrays), height, partial(_mapping_column, arrays, height, conventions)))
 
-    def load(name: str) -> Column:
-        values = arrays[name] if name in lengths else np.full(height, arrays[name])
-        convert: Any = {np.ndarray: from_array, pl.Series: from_polars}.get(type(values), from_pandas)
-        return convert(values, name, _judge(conventions))
 
-    return MemorySource(Table(list(arrays), height, load))
+def _mapping_column(arrays: dict[str, Any], height: int, conventions: Conventions, name: str) -> Column:
+    values = arrays[name] if getattr(arrays[name], "ndim", 1) else np.full(height, arrays[name])
+    convert: Any = {np.ndarray: from_array, pl.Series: from_polars}.get(type(values), from_pandas)
+    return convert(values, name, _judge(conventions, name))
 
 
 def _snapshot(values: Any, name: str) -> Any:

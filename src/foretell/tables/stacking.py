@@ -1,6 +1,7 @@
 """Several tables or sources as one, matched by column name."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -27,14 +28,15 @@ def _shared(parts: Sequence[Table] | Sequence[Source]) -> tuple[str, ...]:
 
 
 def concat_tables(tables: Sequence[Table]) -> Table:
-    def place(position: int) -> str:
-        for table in tables:
-            if position < len(table):
-                break
-            position -= len(table)
-        return table.place(position)
+    return Table(_shared(tables), sum(map(len, tables)), partial(_concat_columns, tables), partial(_place, tables))
 
-    return Table(_shared(tables), sum(map(len, tables)), lambda name: _concat_columns(tables, name), place)
+
+def _place(tables: Sequence[Table], position: int) -> str:
+    for table in tables:
+        if position < len(table):
+            break
+        position -= len(table)
+    return table.place(position)
 
 
 def _concat_columns(tables: Sequence[Table], name: str) -> Column:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,8 @@ class _StoredColumn:
 
 class Table:
     """Named columns of equal length that never change. Messages count rows from 1.
+
+    A model keeps its table, so `load` and `place` are not closures: users send models between processes.
 
     >>> from foretell.tables.source import open_table
     >>> table = open_table({"dose": [1, None, 3]}).collect()
@@ -101,9 +104,13 @@ class Table:
     def take(self, index: slice | Ints | Bools) -> Table:
         """Return some rows. They keep their places in messages."""
         rows = np.arange(len(self))[index]
-        return Table(
-            self.columns, len(rows), lambda name: self.column(name).take(rows), lambda at: self.place(rows[at])
-        )
+        return Table(self.columns, len(rows), partial(self._column_at, rows), partial(self._place_among, rows))
+
+    def _column_at(self, rows: Ints, name: str) -> Column:
+        return self.column(name).take(rows)
+
+    def _place_among(self, rows: Ints, position: int) -> str:
+        return self.place(rows[position])
 
     def to_state(self) -> dict[str, Any]:
         """Return every column that has a simple type, in a form that can be saved."""
@@ -124,7 +131,7 @@ class Table:
         shapes = {column.present.shape for column in stored.values()}
         if len(shapes) != 1 or len(shape := shapes.pop()) != 1 or not all(map(_is_whole, stored.values())):
             raise InputError("the rows in the saved model are damaged; save it again")
-        return cls(list(stored), shape[0], lambda name: _restore(stored[name]))
+        return cls(list(stored), shape[0], partial(_restore, stored))
 
 
 def _is_whole(stored: _StoredColumn) -> bool:
@@ -132,7 +139,8 @@ def _is_whole(stored: _StoredColumn) -> bool:
     return is_simple and stored.values.shape == (np.count_nonzero(stored.present),)
 
 
-def _restore(stored: _StoredColumn) -> Column:
+def _restore(columns: dict[str, _StoredColumn], name: str) -> Column:
+    stored = columns[name]
     is_text = stored.values.dtype == object
     values = series_of(stored.values)
     series = values.gather(pl.Series(np.cumsum(stored.present) - 1).set(pl.Series(~stored.present), None))
