@@ -1,4 +1,7 @@
+from itertools import pairwise
+
 import numpy as np
+from matplotlib.figure import Figure
 
 from foretell.plots.bands import plot_bands
 
@@ -29,3 +32,21 @@ def test_a_large_table_is_shown_by_a_sample(ax):
     plot_bands([0, 1, 2], MEDIAN, BANDS, x, x, "x", "y", ax)
     assert len(ax.collections[2].get_offsets()) == 5000
     assert "observed (sample)" in ax.get_legend_handles_labels()[1]
+
+
+def test_pictures_side_by_side_keep_their_width():
+    figure = Figure(figsize=(9, 3.6), layout="constrained")
+    for ax in figure.subplots(1, 2):
+        plot_bands([0, 1, 2], MEDIAN, BANDS | {0.8: (MEDIAN - 2, MEDIAN + 2)}, [0, 1, 2], MEDIAN, "x", "y", ax)
+    figure.draw_without_rendering()
+    for ax in figure.axes:
+        assert ax.get_position().width > 0.4
+        assert ax.get_legend().get_window_extent().width < ax.bbox.width
+
+
+def test_long_numbers_on_an_axis_stay_apart():
+    figure = Figure(figsize=(4, 3), layout="constrained")
+    ax = plot_bands([-0.0011, -0.0005, 0], MEDIAN, BANDS, None, None, "x", "y", figure.subplots())
+    figure.draw_without_rendering()
+    boxes = [label.get_window_extent() for label in ax.get_xticklabels()]
+    assert all(left.x1 < right.x0 for left, right in pairwise(boxes))

@@ -42,14 +42,21 @@ def bands(fitted: Fitted, source: Source, column: str | None, ax: Axes | None) -
     y, label = _comparable(design, block.y, table, rows, column)
     shown = {level: law.interval(level) for level in _LEVELS}
     x = table.values(column) if grid.dtype.kind != "f" else table.numbers(column)
-    if column not in design.screen.numeric:
+    if _is_labels(design, table, column):
         grid, x = grid.astype(str), x.astype(str)
     label = f"chance of {design.outcome} = {design.event or 1}" if is_chance else label
     return plot_bands(grid, np.asarray(law.median()), shown, x, y, column, label, ax)  # type: ignore[arg-type]
 
 
+def _is_labels(design: Design, table: Table, column: str) -> bool:
+    """Whether nothing lies between the column's values: categories, booleans, and indicators of 0 or 1."""
+    if column not in design.screen.numeric or column in design.screen.labelled:
+        return True
+    return bool(np.isin(table.numbers(column), (0, 1)).all())
+
+
 def _grid(design: Design, table: Table, column: str) -> np.ndarray:
-    if column not in design.screen.numeric:
+    if _is_labels(design, table, column):
         levels, counts = np.unique(table.values(column), return_counts=True)
         return levels[np.sort(np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES])]
     if (values := table.values(column)).dtype.kind == "M":

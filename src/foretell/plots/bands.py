@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from foretell.arrays import Floats, Ints
 from foretell.plots.protocol import Law
-from foretell.plots.style import BLUE, MID_BLUE, PALE_BLUE, dots, finish, name_ticks, prepare
+from foretell.plots.style import BLUE, MID_BLUE, PALE_BLUE, dots, finish, letters_across, name_ticks, prepare
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -87,7 +87,7 @@ def _shorten_dates(ax: Axes) -> None:
 
 def _name_categories(ax: Axes, labels: NDArray[Any]) -> None:
     named = np.arange(0, labels.size, -(-labels.size // _MOST_TICKS))
-    crowded = named.size * max(len(str(label)) for label in labels) > 50
+    crowded = named.size * max(len(str(label)) for label in labels) > 0.75 * letters_across(ax)
     slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     name_ticks(ax.xaxis, named, labels[named], **slant)
     ax.set_xlim(-0.6, labels.size - 0.4)

@@ -23,7 +23,7 @@ GREY = "#8a94a0"
 # Without this, Matplotlib reads a name such as "cost_$ in $" as mathematics.
 _LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 _MOST_DOTS = 5_000
-_LEGEND_LETTERS = 64
+_LETTERS_AN_INCH = 13
 
 
 def prepare(ax: Axes | None, height: float = 3.8) -> Axes:
@@ -43,11 +43,12 @@ def finish(ax: Axes, xlabel: str, ylabel: str) -> Axes:
     """Name the axes, and put the legend above the picture, where it hides nothing."""
     name_axis(ax.xaxis, xlabel)
     name_axis(ax.yaxis, ylabel, width=34)
+    _thin_ticks(ax)
     if entries := ax.get_legend_handles_labels()[1]:
         ax.legend(
             loc="lower left",
             bbox_to_anchor=(0, 1),
-            ncols=len(entries) if sum(len(entry) + 5 for entry in entries) <= _LEGEND_LETTERS else 3,
+            ncols=_legend_columns(ax, entries),
             frameon=False,
             fontsize=9,
             labelcolor=INK,
@@ -58,6 +59,30 @@ def finish(ax: Axes, xlabel: str, ylabel: str) -> Axes:
             columnspacing=1.1,
         )
     return ax
+
+
+def letters_across(ax: Axes) -> float:
+    """About how many small letters fit across the Axes."""
+    return _LETTERS_AN_INCH * ax.bbox.width / ax.figure.dpi
+
+
+def _thin_ticks(ax: Axes) -> None:
+    """Matplotlib allows for short numbers only, so ticks such as -0.00025 would run into each other."""
+    from matplotlib.ticker import AutoLocator
+
+    if isinstance(locator := ax.xaxis.get_major_locator(), AutoLocator):
+        labels = [label.get_text() for label in ax.get_xticklabels()]
+        if (room := int(letters_across(ax) / (max(map(len, labels)) + 2))) < len(labels) - 2:
+            locator.set_params(nbins=max(room, 2))
+
+
+def _legend_columns(ax: Axes, entries: list[str]) -> int:
+    """The most columns that fit. A legend wider than its Axes makes Matplotlib's layout shrink them to nothing."""
+    for count in range(len(entries), 1, -1):
+        columns = np.array_split([len(entry) + 5 for entry in entries], count)
+        if sum(column.max() for column in columns) <= letters_across(ax):
+            return count
+    return 1
 
 
 def name_axis(axis: Axis, name: str, width: int = 56) -> None:
