@@ -76,13 +76,30 @@ def _masses(law):
     if law.discrete and knots[-1] - knots[0] < 50_000:
         points = np.arange(knots[0], knots[-1] + 1)
         return points, law.pmf(points)
+    if law.discrete:
+        return _masses_of_many_counts(law, knots)
+    points, weights = _gauss_legendre(knots)
+    return points, weights * np.where(weights > 0, law.pdf(points), 0)
+
+
+def _masses_of_many_counts(law, knots):
+    """Take the counts at each end one by one, since mass may pile up there, and integrate between them."""
+    ends = np.r_[knots[0] + np.arange(2001), knots[-1] - np.arange(2001)]
+    start, stop = ends[2000], ends[-1]
+    doubling = 2000 * 2.0 ** np.arange(50)
+    points, weights = _gauss_legendre(
+        np.unique(np.r_[knots, knots[0] + doubling, knots[-1] - doubling].clip(start, stop))
+    )
+    below, share = np.floor(points), points % 1
+    between = weights * ((1 - share) * law.pmf(below) + share * law.pmf(below + 1))
+    # The integral of the broken line through the counts holds half of the first and half of the last.
+    return np.r_[ends, points], np.r_[np.where(np.isin(ends, (start, stop)), 0.5, 1) * law.pmf(ends), between]
+
+
+def _gauss_legendre(knots):
     nodes, weights = np.polynomial.legendre.leggauss(16)
     half = np.diff(knots)[:, None] / 2
-    points = (knots[:-1, None] + half * (1 + nodes)).ravel()
-    if not law.discrete:
-        return points, (half * weights).ravel() * np.where(np.repeat(half, 16) > 0, law.pdf(points), 0)
-    below, share = np.floor(points), points % 1
-    return points, (half * weights).ravel() * ((1 - share) * law.pmf(below) + share * law.pmf(below + 1))
+    return (knots[:-1, None] + half * (1 + nodes)).ravel(), (half * weights).ravel()
 
 
 def _check_density(law, tolerance, moments):

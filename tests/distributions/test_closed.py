@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import foretell as ft
 from foretell.distributions.beta import Beta
 from foretell.distributions.binomial import Binomial
 from foretell.distributions.exponential import Exponential
@@ -52,3 +53,10 @@ def test_a_missing_parameter_blanks_its_row_only(law):
     answers = [holed.cdf(-5), holed.sf(1), density(-1), density(1), holed.ppf(0), holed.median(), holed.mode()]
     answers += [holed.mean(), holed.std(), holed.rvs(rng=0), *holed.support(), *holed.interval(), *holed.hdi()]
     np.testing.assert_array_equal(np.isnan(answers), [[False, True]] * len(answers))
+
+
+@pytest.mark.parametrize(
+    "law", [ft.GammaPoisson(0.05, 1e-5).predict(), ft.BetaBinomial(0.3, 0.4).predict(trials=200_000)]
+)
+def test_wide_counts_with_much_mass_at_an_end(law):
+    check_contract(law)

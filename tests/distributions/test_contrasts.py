@@ -126,3 +126,15 @@ def test_bad_arguments():
         ft.prob_greater(ft.BetaBinomial(1, 1), 0.5)
     with pytest.raises(ft.InputError, match="shapes do not match"):
         ft.difference(Normal([0, 1], 1), Normal([0, 1, 2], 1))
+
+
+def test_the_second_law_is_inverted_once_for_all_points(monkeypatch):
+    old, new = ft.BetaBinomial(1, 1).update_separately([120, 151], trials=[2400, 2380]).parameter()
+    counts, invert = [], Beta._quantile
+    monkeypatch.setattr(Beta, "_quantile", lambda law, q, upper: counts.append(q.size) or invert(law, q, upper))
+    x = np.linspace(0.8, 2, 200)
+    density = ft.ratio(new, old).pdf(x)
+    assert sum(counts) < 2000
+    b = np.linspace(0.01, 0.12, 2001)[:, None]
+    expected = np.trapezoid(b * stats.beta(152, 2230).pdf(x * b) * stats.beta(121, 2281).pdf(b), b, axis=0)
+    np.testing.assert_allclose(density, expected, rtol=1e-6)

@@ -70,18 +70,19 @@ class Contrast(Distribution):
 
     def _logp(self, x: Floats) -> Floats:
         # From the cdf: where A is much narrower than B, its density is a spike that quadrature could step over.
+        centre, spread = self._quantile_guess(np.asarray(0.5), False)
         if self.discrete:
             left, right = x - 1, x
         else:
             low, high = self._support()
-            centre, spread = self._quantile_guess(np.asarray(0.5), False)
             scale = np.minimum(spread + 1e-3 * np.abs(x - centre), np.minimum(x - low, high - x) + 1e-8 * spread)
             left, right = np.maximum(x - 3e-5 * scale, low), np.minimum(x + 3e-5 * scale, high)
-        ends = np.array(np.broadcast_arrays(left, right, self._rows)[:2])
-        below = self.cdf(ends)
-        mass = below[1] - below[0]
-        if (far := below[0] > 0.99).any():
-            mass = np.where(far, np.subtract(*self.sf(ends)), mass)
+        left, right, rows, above = np.broadcast_arrays(left, right, self._rows, x > centre)
+        mass = np.empty(rows.shape)
+        for upper in np.unique(above):
+            side = above == upper
+            law, ends = Contrast(self._sides, rows[side], self._divide), np.array([left[side], right[side]])
+            mass[side] = np.subtract(*(law.sf(ends) if upper else law.cdf(ends[::-1])))
         return np.log(np.maximum(mass, 0) / (right - left))
 
     def _quantile(self, q: Floats, upper: bool) -> Floats:

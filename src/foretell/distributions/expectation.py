@@ -36,22 +36,20 @@ def average(law: Distribution, f: Integrand, rows: Ints) -> Floats:
         for stage in _STAGES:
             if problems.size:
                 scores = np.r_[-np.array(stage[::-1]), 0, stage][:, None]
-                found[problems], unfinished = _stage(rows_at(law, rows[problems]), f, problems, scores)
+                found[problems], unfinished = _stage(law, rows[problems], f, problems, scores)
                 problems = problems[unfinished]
     return found
 
 
-def _stage(law: Distribution, f: Integrand, problems: Ints, scores: Floats) -> tuple[Floats, Any]:
+def _stage(laws: Distribution, rows: Ints, f: Integrand, problems: Ints, scores: Floats) -> tuple[Floats, Any]:
     """Return the averages between the outer `scores`, and which problems have more beyond them."""
-    last = scores[-1, 0] == _STAGES[-1][-1]
+    law, last = rows_at(laws, rows), scores[-1, 0] == _STAGES[-1][-1]
     if law.discrete:
         knots = np.broadcast_to(at_scores(law, scores[[0, len(scores) // 2, -1]]), (3, problems.size))
         total, size = add_up(lambda x, owner: _term(rows_at(law, owner), f, x, problems[owner]), knots, _TOLERANCE)
     else:
         knots = np.broadcast_to(scores, (len(scores), problems.size))
-        total, size = integrate(
-            lambda z, owner: _weighted(rows_at(law, owner), f, z, problems[owner]), knots, _TOLERANCE
-        )
+        total, size = integrate(lambda z, owner: _weighted(laws, rows[owner], f, z, problems[owner]), knots, _TOLERANCE)
     edges = scores[[0, -1, 1, -2] if last else [0, -1]]
     beyond = f(_values(law, edges, problems.size), problems) * ndtr(-np.abs(edges))
     matters = np.abs(beyond[:2]) >= _TOLERANCE / 100 * size
@@ -71,8 +69,11 @@ def _values(law: Distribution, scores: Floats, count: int) -> Floats:
     return np.broadcast_to(x, (len(scores), count))
 
 
-def _weighted(law: Distribution, f: Integrand, scores: Floats, problems: Ints) -> Floats:
-    return f(_values(law, scores, problems.size), problems) * np.exp(-0.5 * scores**2 - LOG_ROOT_TAU)
+def _weighted(law: Distribution, rows: Ints, f: Integrand, scores: Floats, problems: Ints) -> Floats:
+    # Problems that share a row mostly share panels too, which their middle nodes identify. Each is inverted once.
+    _, first, copies = np.unique(rows + 1j * scores[len(scores) // 2], return_index=True, return_inverse=True)
+    values = _values(rows_at(law, rows[first]), scores[:, first], first.size)[:, copies]
+    return f(values, problems) * np.exp(-0.5 * scores**2 - LOG_ROOT_TAU)
 
 
 def _term(law: Distribution, f: Integrand, x: Floats, problems: Ints) -> Floats:
