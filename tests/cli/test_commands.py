@@ -70,3 +70,10 @@ def test_checking_a_saved_model_needs_its_rows(run):
 def test_report_writes_the_page(run):
     assert run("report", *CARS, "--new", "cars_new.csv", "--level", "0.9", "--out", "r.html").status == 0
     assert "There is a 90% chance" in Path("r.html").read_text()
+
+
+def test_cures_name_options_of_the_command(run):
+    run("fit", *QUINE, "--save", "a.foretell")
+    assert "save it with --keep-rows" in run("check", "--model", "a.foretell").err
+    assert "--previous FILE" in run("update", "a.foretell", "quine.csv", "--save", "b.foretell").err
+    assert "Try --family negative_binomial" in run("check", *QUINE).out

@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from foretell.cli.messages import show_warning, tell
+from foretell.cli.messages import show_warning, tell, with_options
 from foretell.errors import AccuracyWarning, DataWarning, InputError
 
 _BAD_INPUT = 2
@@ -36,7 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
     except (InputError, OSError) as error:
-        tell(f"error: {error}")
+        tell(f"error: {with_options(str(error))}")
     except MemoryError:
         tell("error: there is not enough memory for this; use fewer rows or columns, or a Parquet file")
     return _BAD_INPUT

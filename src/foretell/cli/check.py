@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from foretell.cli.inputs import Fitting, Reading, formula_model
-from foretell.cli.messages import printable
+from foretell.cli.messages import printable, with_options
 from foretell.cli.options import SavedModel
 from foretell.cli.output import describe
 
@@ -57,7 +57,11 @@ def _scores(title: str, validation: Validation) -> list[str]:
 
 
 def _findings(findings: list[Finding]) -> list[str]:
-    lines = [line for each in findings for line in ("", f"{each.kind}:", f"  {each.evidence}", f"  {each.advice}")]
+    lines = [
+        line
+        for each in findings
+        for line in ("", f"{each.kind}:", f"  {each.evidence}", f"  {with_options(each.advice)}")
+    ]
     return lines or ["", "No findings: the checks saw nothing wrong."]
 
 

@@ -37,16 +37,19 @@ class Figures:
             raise InputError("--above is nan; give a number")
 
     def names(self, outcome: str) -> list[str]:
+        from foretell.distributions.display import STATISTICS
+
         optional = {"above": self.above, "best_quantity": self.cost_under}
         asked = [name for name, value in optional.items() if value is not None]
         draws = [f"draw_{number + 1}" for number in range(self.draws or 0)]
-        return [f"{outcome}_{name}" for name in ("mean", "sd", "lower", "median", "upper", *asked, *draws)]
+        return [f"{outcome}_{name}" for name in (*STATISTICS, *asked, *draws)]
 
     def columns(self, law: Distribution, outcome: str) -> dict[str, Any]:
+        from foretell.distributions.display import statistics
+
         if law.shape and len(law) * (self.draws or 0) > _MOST_DRAWN_CELLS:
             raise InputError(f"{self.draws:,} draws of {len(law):,} rows are over {_MOST_DRAWN_CELLS:,}; ask for fewer")
-        lower, upper = law.interval(self.level)
-        values = [law.mean(), law.std(), lower, law.median(), upper]
+        values = list(statistics(law, self.level).values())
         if self.above is not None:
             values.append(law.sf(self.above))
         if self.cost_under is not None and self.cost_over is not None:

@@ -8,6 +8,8 @@ import numpy as np
 if TYPE_CHECKING:
     from foretell.distributions.base import Distribution
 
+STATISTICS = ("mean", "sd", "lower", "median", "upper")
+
 _MOST_ROWS = 10
 _LEVEL = 0.95
 
@@ -19,10 +21,15 @@ def polars_frame(table: dict[str, Any]) -> Any:
     return polars.DataFrame({name: c.tolist() if c.dtype == object else c for name, c in table.items()})
 
 
+def statistics(law: Distribution, level: float) -> dict[str, Any]:
+    """Return the five figures that sum up each row."""
+    lower, upper = law.interval(level)
+    return dict(zip(STATISTICS, (law.mean(), law.std(), lower, law.median(), upper), strict=True))
+
+
 def columns(law: Distribution, level: float) -> dict[str, Any]:
     """Return the summary columns, after the key column if there is one."""
-    lower, upper = law.interval(level)
-    summary = {"mean": law.mean(), "sd": law.std(), "lower": lower, "median": law.median(), "upper": upper}
+    summary = statistics(law, level)
     if law.key is not None:
         name, labels = law.key
         summary = {f"{name}_label" if name in summary else name: labels} | summary
