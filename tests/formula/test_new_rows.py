@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import foretell as ft
 from foretell.errors import InputError
 from foretell.formula.design import learn_design
 from foretell.tables.source import open_table
@@ -123,3 +124,16 @@ def test_each_unseen_label_is_its_own_group():
 def test_no_new_rows():
     design = learn_design("y ~ bs(x) * shop + (1 | shop:k)", TRAIN)
     assert new(design, TRAIN.head(0)).block().x.shape == (0, len(design.names))
+
+
+@pytest.mark.parametrize(("formula", "by"), [("y ~ (1 | shop)", None), ("y ~ x", "shop"), ("y ~ 1", "shop")])
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_an_update_does_not_split_a_group_by_its_spelling(tmp_path, formula, by, family):
+    (tmp_path / "more.csv").write_text("y,x,shop\n1,2,new\n3,4,A\n")
+    with pytest.raises(InputError, match=r"'A' in row 2.*known group"):
+        ft.fit(formula, TRAIN, family=family, by=by).update(tmp_path / "more.csv")
+
+
+def test_yes_for_a_boolean_predictor_names_the_cure():
+    with pytest.raises(InputError, match="write true and false"):
+        new(learn_design("y ~ open", TRAIN.assign(open=TRAIN.x > 5)), {"open": ["yes", "no"]})

@@ -14,7 +14,7 @@ from foretell.formula.coding import code_terms
 from foretell.formula.expressions import Expression, Name, columns_of
 from foretell.formula.grouping import by_factor, learn_factor
 from foretell.formula.levels import Levels
-from foretell.formula.matching import encode_variables, refuse_unseen_categories
+from foretell.formula.matching import encode_variables, refuse_respelled_groups, refuse_unseen_categories
 from foretell.formula.outcome import Outcome, is_labelled, learn_outcome
 from foretell.formula.parser import Formula, parse
 from foretell.formula.passes import Learner, ask, learn_together
@@ -154,6 +154,7 @@ def learn_new_levels(design: Design, source: Source) -> dict[Keys, Levels]:
 
     def check_categories(rows: Rows, _: object) -> bool:
         refuse_unseen_categories(replace(rows, codes=encode_variables(rows.table, design.variables)), design.variables)
+        refuse_respelled_groups(rows, design.groupings)
         return True
 
     learners: dict[Keys, Learner[Any]] = {keys: survey.learn_levels(keys) for keys, _ in design.groupings}

@@ -53,3 +53,10 @@ def refuse_respelled(rows: Rows, column: str, codes: Ints, levels: Levels) -> No
     labels = plain_spelling(rows.table.column(column).series.cast(pl.String)[rows.index])
     is_respelled = is_unseen & labels.is_in(known).to_numpy()
     rows.refuse(column, is_respelled, ", which is nearly the label of a known group; spell them alike")
+
+
+def refuse_respelled_groups(rows: Rows, groupings: list[tuple[tuple[str, ...], Levels]]) -> None:
+    """The same for rows that are added to a model, where the slip would split a group in two."""
+    for keys, known in groupings:
+        if len(keys) == 1 and rows.table.column(keys[0]).is_typed_by_hand:
+            refuse_respelled(rows, keys[0], encode(rows.table, keys, known), known)

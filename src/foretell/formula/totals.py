@@ -12,6 +12,7 @@ from foretell.arrays import Floats
 from foretell.formula.design import Design
 from foretell.formula.learning import Roles, learn_fields
 from foretell.formula.levels import Levels
+from foretell.formula.matching import refuse_respelled_groups
 from foretell.formula.passes import no_usable_rows
 from foretell.formula.rows import Rows
 from foretell.formula.survey import refuse_doubtful_labels
@@ -84,6 +85,7 @@ def _summarise(design: Design, table: Table) -> _Batch:
         frame = frame.select(pl.lit(0).alias("key"), *sums)
     else:
         refuse_doubtful_labels(table, design.by, is_grouping=True)
+        refuse_respelled_groups(rows, design.groupings)
         frame = frame.with_columns(key=table.column(design.by).series[rows.index]).group_by("key").agg(sums)
     return frame, np.array([len(rows), dropped, *flags])
 

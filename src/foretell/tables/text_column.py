@@ -99,6 +99,8 @@ class TextColumn(Column):
             is_filled = clean(self.raw, Reading("number")).is_not_null()
             noun = "a date like the others" if self.is_date else "a number"
             cure = f"fix or empty the cell, or {_AS_CATEGORIES}" if self.is_numeric else "this column must hold numbers"
+            if self._cells.str.to_lowercase().is_in(["yes", "no", "y", "n"]).all():
+                cure = "write true and false, or 1 and 0"
             if flaw := self._first(self._parsed.is_null() & is_filled, f", which is not {noun}; {cure}"):
                 return flaw
         return self._open_order() if self.is_date else self._open_decimal() or self._second_unit()
