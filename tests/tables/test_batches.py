@@ -173,7 +173,7 @@ def test_a_streamed_fit_on_a_cluster_survives_a_stopped_worker(client, tmp_path)
         if run.start == 50_000:
             with reads.open("a") as log:
                 log.write(".")
-            if reads.read_text() == "...":  # a pass of the solver, after those that learn the design
+            if reads.read_text() == "...":  # the third pass over the data
                 os._exit(1)
         return pd.read_parquet(path).iloc[run]
 
@@ -205,6 +205,7 @@ def test_a_model_can_be_sent_to_another_process(frame, tmp_path, monkeypatch, ki
     makers = {"polars": frame.clone, "pandas": frame.to_pandas, "arrow": frame.to_arrow, "dict": frame.to_dict}
     data = (makers | {"lazy": frame.lazy}).get(kind, lambda: path)()
     model = ft.fit("y ~ x + g", data, family="poisson").update(frame.head(20))
+    elpd = model.loo().elpd
     for twin in (pickle.loads(pickle.dumps(model)), copy.deepcopy(model)):
         np.testing.assert_array_equal(twin.predict(frame).sf(3), model.predict(frame).sf(3))
-        assert twin.loo().elpd == model.loo().elpd
+        assert twin.loo().elpd == elpd

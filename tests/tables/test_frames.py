@@ -170,3 +170,16 @@ def test_sources_are_stacked_by_name_and_value(second):
     table = stack.collect()
     assert (stack.columns, stack.height, table.values("g").tolist()) == (("x", "g", "day"), 2, ["3", "a"])
     assert (table.numbers("x").tolist(), table.numbers("day").tolist()) == ([1, 2.5], [1, 2.5])
+
+
+@pytest.mark.parametrize(
+    ("value", "days"),
+    [
+        (pd.Timestamp("1970-01-03"), 2),
+        (pd.Timestamp("1970-01-03", tz="UTC"), 2),
+        (pd.Timedelta(days=3), 3),
+        (pd.NA, np.nan),
+    ],
+)
+def test_a_single_pandas_value_stands_for_a_column(value, days):
+    np.testing.assert_array_equal(open_table({"a": value, "b": [1, 2]}).collect().numbers("a"), [days, days])

@@ -127,7 +127,7 @@ def _mapping_column(arrays: dict[str, Any], height: int, conventions: Convention
 def _snapshot(values: Any, name: str) -> Any:
     if isinstance(values, pl.Series):
         return values.clone()
-    if library_of(values) == "pandas" and values.ndim == 1:
+    if library_of(values) == "pandas" and np.ndim(values) == 1:
         import pandas as pd
 
         return pd.Series(values, copy=True)
