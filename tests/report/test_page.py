@@ -99,3 +99,9 @@ def test_no_new_rows_make_no_claim_about_them(tmp_path):
 def test_a_conjugate_model_is_refused(tmp_path):
     with pytest.raises(ft.InputError, match=r"ft\.fit"):
         write_report(ft.BetaBinomial(1, 1), tmp_path / "report.html")
+
+
+def test_the_answers_follow_the_first_column(tmp_path):
+    model = ft.fit("Days ~ Eth + Sex", "examples/quine.csv", family="gaussian")
+    page = page_of(model, tmp_path, new={"name": ["a"], "Eth": ["A"], "Sex": ["F"]})
+    assert re.findall(r"<th\b[^>]*>(\w+)", page)[:7] == ["name", "From", "Middle", "To", "Average", "Eth", "Sex"]

@@ -45,7 +45,7 @@ def bands(fitted: Fitted, source: Source, column: str | None, ax: Axes | None) -
     if _is_labels(design, table, column):
         grid, x = grid.astype(str), x.astype(str)
     label = f"chance of {design.outcome} = {design.event or 1}" if is_chance else label
-    return plot_bands(grid, np.asarray(law.median()), shown, x, y, column, label, ax)  # type: ignore[arg-type]
+    return plot_bands(grid, np.asarray(law.median()), shown, x, y, column, label, ax)
 
 
 def _is_labels(design: Design, table: Table, column: str) -> bool:

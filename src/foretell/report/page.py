@@ -3,6 +3,7 @@
 import os
 from functools import partial
 from importlib.resources import files
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -73,7 +74,9 @@ def _predictions(model: Model, new: Any, level: float) -> dict[str, Any]:
     if law.shape and len(law) > MOST_ROWS:
         law, height = law[:MOST_ROWS], len(law)
     figures, is_known = _figures(law, level), not np.isnan(law.median()).all()
-    columns = labels | dict(zip(unused(figures, labels), figures.values(), strict=True))
+    answers = dict(zip(unused(figures, labels), figures.values(), strict=True))
+    # The answers come straight after the first column, so that a phone shows them without scrolling.
+    columns = dict(islice(labels.items(), 1)) | answers | labels
     return {
         "subject": subject,
         "predictions": Grid.of(columns, height),
