@@ -78,6 +78,14 @@ class Family(Likelihood):
         """If the posterior can have several modes: a path from the one at `values` to where another may be."""
         return []
 
+    def safe_curvature(self, y: Floats, eta: Floats, curvature: Floats) -> Floats:
+        """A positive curvature, with which Newton's step cannot overshoot where the log density is not concave."""
+        return curvature
+
+    def has_mean(self) -> Bools | bool:
+        """Whether the tails are light enough for a mean."""
+        return True
+
     def information(self, eta: Floats) -> Floats:
         """How much an outcome is expected to say about η: the inverse of its noise variance on that scale."""
         return self.slopes(self.mean(eta), eta)[2]

@@ -32,7 +32,7 @@ class Binomial(Family):
     prior_widths = (2.5, 4.0, 2.0)
 
     def slopes(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
-        return logistic_slopes(y, self.trials, eta)
+        return logistic_slopes(y, self.trials - y, eta)
 
     def constant(self, y: Floats) -> Floats | float:
         return -special.betaln(y + 1, self.trials - y + 1) - np.log1p(self.trials)
@@ -45,7 +45,7 @@ class Binomial(Family):
         return np.log((y + 1) / failures), np.minimum(np.sqrt(1 / (y + 1) + 1 / failures), 1.4)
 
     def threshold_kernel(self, y: Floats, eta: Floats) -> Floats:
-        return logistic_slopes(y + 1, self.trials + 1, eta)[0]
+        return logistic_slopes(y + 1, self.trials - y, eta)[0]
 
     def scale(self) -> Floats:
         return self.trials

@@ -6,11 +6,11 @@ from scipy import special
 from foretell.arrays import Floats
 
 
-def logistic_slopes(events: Floats, size: Floats | float, logit: Floats) -> tuple[Floats, Floats, Floats]:
-    """events·log p + (size − events)·log(1 − p), its derivative in the logit, and minus its second."""
+def logistic_slopes(events: Floats, others: Floats, logit: Floats) -> tuple[Floats, Floats, Floats]:
+    """events·log p + others·log(1 − p), its derivative in the logit, and minus its second."""
     odds = np.exp(-np.abs(logit))
     # Counting from the likelier side keeps every term small where p is near 0 or 1.
-    surplus = events - size * (logit > 0)
+    size, surplus = events + others, np.where(logit > 0, -others, events)
     likelier = 1 / (1 + odds)
     rarer = size * odds * likelier
     return surplus * logit - size * np.log1p(odds), surplus + np.copysign(rarer, logit - 1e-300), rarer * likelier

@@ -31,13 +31,15 @@ class NegativeBinomial(Poisson):
     conjugate = None
 
     def slopes(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
-        return logistic_slopes(y, y + self.shape, eta - np.log(self.shape))
+        return logistic_slopes(y, self.shape, eta - np.log(self.shape))
 
     def constant(self, y: Floats) -> Floats:
         return -special.betaln(self.shape, y + 1) - np.log(y + self.shape)
 
     def tail(self, y: Floats, eta: Floats, upper: bool) -> Floats:
-        logit = eta - np.log(self.shape)
+        # For a count this large only its ratio to the mean matters, and SciPy's function would overflow.
+        excess = np.maximum(y / 1e30, 1.0)
+        y, logit = y / excess, eta - np.log(self.shape * excess)
         return beta_cdf(y + 1, self.shape, logit) if upper else beta_cdf(self.shape, y + 1, -logit)
 
     def threshold(self, y: Floats) -> tuple[Floats, Floats]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from foretell.arrays import Floats
+from foretell.arrays import Bools, Floats
 from foretell.distributions.regression.bell import Bell
 from foretell.distributions.regression.likelihood import Terms
 from foretell.distributions.regression.links import IDENTITY
@@ -63,6 +63,12 @@ class StudentT(Family):
     def near_quantile(self, eta: Floats, z: Floats) -> Floats:
         squares = z * z * (self.df + 0.1) / (self.df - 0.2).clip(0.1) ** 2
         return eta + np.copysign(self.sigma * np.sqrt(self.df * np.expm1(np.minimum(squares, 20.0))), z)
+
+    def safe_curvature(self, y: Floats, eta: Floats, curvature: Floats) -> Floats:
+        return (self.df + 1) / (self.df * self.sigma**2 + (y - eta) ** 2)
+
+    def has_mean(self) -> Bools:
+        return self.df > 1.1
 
     def information(self, eta: Floats) -> Floats:
         return np.broadcast_to((self.df + 1) / (self.df + 3) / self.sigma**2, eta.shape)

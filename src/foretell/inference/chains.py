@@ -11,7 +11,7 @@ from foretell.arrays import Floats
 from foretell.errors import InputError
 from foretell.inference.sampling import replicate_error
 
-_CHAINS, _TUNING, _BATCHES = 4, 500, 5
+_CHAINS, _TUNING, _BATCHES = 4, 400, 5
 # Beyond this many gradients every step is made to diverge, which ends the run quickly and the same way each time.
 _MOST_GRADIENTS = 600_000
 _SEED = 20270105
@@ -34,7 +34,8 @@ def run_chains(
     from nutpie.compiled_pyfunc import from_pyfunc
 
     calls, most = count(), _MOST_GRADIENTS // (1 if is_asked_for else 4)
-    length = 2500 if is_asked_for else 1500
+    # With few parameters each carries more of a prediction's uncertainty, and draws are cheaper too.
+    length = 2500 if len(start) < 10 else 1500
 
     def log_density(position: Floats) -> tuple[float, Floats]:
         if next(calls) > most:
@@ -61,7 +62,14 @@ def run_chains(
     )
     # The density is Python, so more cores would only queue for the interpreter.
     trace = nutpie.sample(
-        compiled, draws=length, tune=_TUNING, chains=_CHAINS, cores=1, seed=_SEED, progress_bar=False, target_accept=0.9
+        compiled,
+        draws=length,
+        tune=_TUNING,
+        chains=_CHAINS,
+        cores=1,
+        seed=_SEED,
+        progress_bar=False,
+        target_accept=0.85,
     )
     draws = np.asarray(trace.posterior["position"]).reshape(-1, size)
     divergent = int(np.sum(np.asarray(trace.sample_stats["diverging"])))

@@ -23,6 +23,7 @@ from foretell.scores.validation import Validation
 from foretell.tables.source import Source
 
 _SAMPLE_ROWS, _SAMPLE_GROUPS = 2000, 12
+_FAILED = 0.05
 # A family is clearly worse if it trails by this many nats and two standard errors, or by the larger number alone.
 _NOTICEABLE, _DECISIVE = 2.0, 6.0
 
@@ -52,7 +53,9 @@ def choose_family(design: Design, source: Source, asked: str, stated: dict[str, 
         return min(candidates, key=lambda family: family.complexity).name, "Too many outcomes are equal for any other."
     is_whole = any(family.discrete for family in candidates)
     scores = {family: _scores(Setup(design, family.name, stated, "auto"), block, is_whole) for family in candidates}
-    return _simplest(scores)
+    if not (usable := {family: found for family, found in scores.items() if found is not None}):
+        return min(candidates, key=lambda family: family.complexity).name, "No family could be scored on these rows."
+    return _simplest(usable)
 
 
 def _breaks(families: list[type[Family]], block: Block) -> Bools:
@@ -114,11 +117,17 @@ def _sample(design: Design, rows: Rows) -> tuple[Design, Block]:
     return design, block
 
 
-def _scores(setup: Setup, block: Block, is_whole: bool) -> Validation:
-    """Left-out log scores. For whole numbers a continuous family is scored by the chance of rounding to each."""
+def _scores(setup: Setup, block: Block, is_whole: bool) -> Validation | None:
+    """Left-out log scores, unless the fit fails or has tails too heavy for a mean.
+
+    For whole numbers a continuous family is scored by the chance of rounding to each.
+    """
     block = _prepared(setup, block)
     setup = setup if is_linear(setup) else replace(setup, method="sketch")
-    found = Holdout(solve_regression(setup, HeldRows(block))[0], block, len(block)).each_row(careful=is_linear(setup))
+    fitted = solve_regression(setup, HeldRows(block))[0]
+    if fitted.diagnostics.error > _FAILED or not fitted.has_mean:
+        return None
+    found = Holdout(fitted, block, len(block)).each_row(careful=is_linear(setup))
     if not is_whole or setup.family.discrete:
         return found
     # A density under this is wide enough to stand for the chance itself.
@@ -149,9 +158,10 @@ def _simplest(scores: Mapping[type[Family], Validation]) -> tuple[str, str]:
     kept = [f for f, gap in gaps.items() if not (gap > _DECISIVE or (gap > _NOTICEABLE and gap > 2 * errors[f]))]
     chosen = min(kept, key=lambda family: (family.complexity, gaps[family]))
     others = ", ".join(
-        f"{family.name} {elpd[family] - elpd[chosen]:+.1f}"
+        f"{family.name} {elpd[family] - elpd[chosen]:+z.1f}"
         for family in sorted(scores, key=gaps.__getitem__)
         if family is not chosen
     )
     why = "predicts left-out rows best" if chosen is best else "is the simplest that is not clearly worse than the best"
-    return chosen.name, f"Of the families that suit the outcome, {chosen.name} {why} (log score beside it: {others})."
+    scored = f" (log score beside it: {others})" if others else ""
+    return chosen.name, f"Of the families that suit the outcome, {chosen.name} {why}{scored}."

@@ -229,6 +229,10 @@ class Model:
         refuse_overwrite(path, self._inputs)
         save(self, path, keep_rows)
 
+    def __getstate__(self) -> dict[str, Any]:
+        # Checks are only a cache, and need not travel to another process.
+        return {name: value for name, value in vars(self).items() if name != "_checks"}
+
     def __repr__(self) -> str:
         return parameters.described(self)
 

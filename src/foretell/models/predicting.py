@@ -9,6 +9,7 @@ import numpy as np
 from foretell.arrays import Floats
 from foretell.distributions.arguments import checked_level, numbers
 from foretell.distributions.base import Distribution, quiet
+from foretell.distributions.display import STATISTICS, statistics
 from foretell.errors import InputError
 from foretell.inference.predictions.targets import Targets
 from foretell.inference.setup import Setup
@@ -16,8 +17,6 @@ from foretell.models.notices import notify_missing
 from foretell.tables.base import Frames
 from foretell.tables.source import open_table
 from foretell.tables.table import Table
-
-_STATISTICS = ("mean", "sd", "lower", "median", "upper")
 
 
 @quiet
@@ -54,7 +53,7 @@ def frame(predict: Callable[..., Distribution], outcome: str, new: Any, level: f
     level = checked_level(level)
     if above is not None and (np.ndim(above) or np.isnan(numbers(above, "above"))):
         raise InputError(f"above is {above!r}; give one number")
-    names = [f"{outcome}_{statistic}" for statistic in (*_STATISTICS, *(() if above is None else ("above",)))]
+    names = [f"{outcome}_{statistic}" for statistic in (*STATISTICS, *(() if above is None else ("above",)))]
     return open_table(new).with_columns(partial(_statistics, predict, names, level, above), names)
 
 
@@ -62,6 +61,5 @@ def _statistics(
     predict: Callable[..., Distribution], names: list[str], level: float, above: float | None, table: Table
 ) -> dict[str, Floats]:
     law = predict(table)
-    lower, upper = law.interval(level)
-    values = [law.mean(), law.std(), lower, law.median(), upper, *([] if above is None else [law.sf(above)])]
+    values = [*statistics(law, level).values(), *([] if above is None else [law.sf(above)])]
     return dict(zip(names, map(np.asarray, values), strict=True))

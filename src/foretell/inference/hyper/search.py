@@ -9,7 +9,7 @@ from foretell.arrays import Floats
 
 type LogDensity = Callable[[Floats], Floats]
 
-_MOST_ROUNDS = 100
+_MOST_ROUNDS, _MOST_SETBACKS = 60, 6
 _WIDEST_STEP = 0.5
 
 
@@ -46,14 +46,15 @@ def _derivatives(log_density: LogDensity, point: Floats, steps: Floats, is_dear:
 
 def climb(log_density: LogDensity, start: Floats, steps: Floats, is_dear: bool = False, reach: float = 2.0) -> Peak:
     """Newton's method on finite differences. No coordinate moves by more than `reach` at a time."""
-    point, best_point, best, radius = start, start, -np.inf, reach
+    point, best_point, best, radius, setbacks = start, start, -np.inf, reach, 0
     peak = Peak(start, np.diag(steps**2), converged=False)
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_MOST_ROUNDS // (3 if is_dear else 1)):
         value, gradient, hessian = _derivatives(log_density, point, steps, is_dear)
         if not value > best - 0.1:
+            setbacks += 1
             # Look again from the best point: its own differences may have been too coarse.
-            if (point == best_point).all():
-                break
+            if (point == best_point).all() or setbacks > _MOST_SETBACKS:
+                return Peak(best_point, peak.covariance, converged=False)
             point, radius = best_point, np.abs(point - best_point).max() / 3
             continue
         if value > best + 0.1 and (point != best_point).any():

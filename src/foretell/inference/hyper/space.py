@@ -9,7 +9,7 @@ import numpy as np
 
 from foretell.arrays import Floats
 from foretell.distributions.base import Distribution
-from foretell.distributions.regression.links import Between, Link, onto
+from foretell.distributions.regression.links import IDENTITY, Between, Link, onto
 from foretell.families import Family
 from foretell.formula.block import Block
 from foretell.formula.grouping import GroupingFactor
@@ -73,7 +73,8 @@ class Axis:
     def prior_points(self, levels: Floats) -> Floats:
         """The prior's quantiles on the unbounded scale."""
         below = self.prior.cdf(self.link.bounds[0]) if self.link.bounds[0] > -np.inf else 0.0
-        return np.clip(self.link.eta(np.asarray(self.prior.ppf(below + (1 - below) * levels))), -300.0, 1e300)
+        values = np.clip(self.prior.ppf(below + (1 - below) * levels), *self.link.bounds)
+        return self.link.eta(values) if self.link is IDENTITY else np.clip(self.link.eta(values), -300.0, 300.0)
 
 
 class Space:
@@ -112,8 +113,10 @@ class Space:
             self.axes[name] = Axis(make_prior("beta", shape, shape), Between(0.0, 1.0))
 
     def point(self, values: Mapping[str, float]) -> Floats:
-        """The point with these values; correlations that are not given are zero."""
-        return np.array([axis.point(np.asarray(values.get(name, 0.5))) for name, axis in self.axes.items()])
+        """The point nearest these values that the priors allow at all; correlations that are not given are zero."""
+        points = [axis.point(np.asarray(values.get(name, 0.5))) for name, axis in self.axes.items()]
+        ends = (axis.prior_points(np.array([1e-14, 1 - 1e-14])) for axis in self.axes.values())
+        return np.array([np.clip(point, *end) for point, end in zip(points, ends, strict=True)])
 
     def log_prior(self, points: Floats) -> Floats:
         """The log prior density of each point."""

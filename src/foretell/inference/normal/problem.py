@@ -146,7 +146,11 @@ def row_sites(family: type[Family], layout: Layout, hyper: Hyper, state: State, 
     variance = state.shared_variance(layout, block) if rule.inner else None
     if variance is not None and state.lead is not None:
         variance += (state.loadings(layout, block) ** 2).sum(axis=2)
-    return averaged(hyper.likelihood(family, block), outcome(block), state.centre(layout, block), variance, rule.inner)
+    likelihood, y, eta = hyper.likelihood(family, block), outcome(block), state.centre(layout, block)
+    value, gradient, curvature = averaged(likelihood, y, eta, variance, rule.inner)
+    # A group's few rows cannot outweigh one that bends the wrong way, as all the rows together do.
+    is_exposed = state.lead is not None and not rule.inner
+    return value, gradient, likelihood.safe_curvature(y, eta, curvature) if is_exposed else curvature
 
 
 def outcome(block: Block) -> Floats:

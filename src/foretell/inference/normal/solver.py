@@ -47,7 +47,13 @@ def solve(
         state = take(start if is_warm else modes(start), np.zeros(len(part), dtype=np.intp))
         if not is_warm:
             rough = 0.05 * (1 + sum(problem.layout.levels))
-            best = _iterate(problem, part, state, LAPLACE, rough if variational else _TOLERANCE)
+            best = _iterate(
+                problem,
+                part,
+                state,
+                LAPLACE,
+                rough if variational else _TOLERANCE * max(sum(problem.layout.levels) / 100, 1),
+            )
             state = (
                 replace(best.proposal, root=covariance_root(best.precision)) if spread or variational else best.proposal
             )
@@ -87,7 +93,7 @@ def _iterate(problem: Problem, hyper: Hyper, state: State, rule: Rule, tolerance
     step = np.ones(len(hyper))
     if problem.rows.count >= _MANY_ROWS and rule.outer:
         tolerance = _enough(problem)
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MOST_STEPS // (5 if problem.layout.levels else 1)):
         active = np.flatnonzero((best.gain > tolerance) & (step > 1e-9))
         if not active.size:
             break

@@ -65,11 +65,11 @@ def _best(nodes: Nodes, shape: Shape, may_sample: bool) -> Approximation:
     best, problem = _normal("laplace" if nodes.problem.is_normal else "variational", nodes, shape.error), nodes.problem
     cost = draw_cost(nodes) if 0 < problem.layout.size <= _MOST_DRAWN and not problem.is_normal else np.inf
     is_wanted = shape.error - nodes.error > _AIM or shape.skew > _SKEW
-    if (is_wanted and cost <= _CHEAP_DRAW) or (shape.error > 2 * _AIM and cost <= _DEAR_DRAW):
+    if (is_wanted and cost <= _CHEAP_DRAW) or (shape.error - nodes.error > 2 * _AIM and cost <= _DEAR_DRAW):
         drawn = _drawn("importance", nodes, shape)
         if drawn.diagnostics.error < max(shape.error, 2 * _AIM):
             best = drawn
-    if may_sample and not best.diagnostics.error <= GOOD and problem.cost <= _CHEAP_DRAW and chains.is_available():
+    if may_sample and not best.diagnostics.error <= GOOD and problem.cost <= _CHEAP_DRAW / 4 and chains.is_available():
         best = min(best, _drawn("nuts", nodes, shape), key=lambda found: found.diagnostics.error)
     return best
 

@@ -57,4 +57,4 @@ def reweight(nodes: Nodes, share: float) -> tuple[Posterior, float, str]:
     tables = nodes.tables(np.bincount(chosen, found.weights, len(nodes.weights)), 2)
     posterior = nodes.assembled(found.weights, take(nodes.hyper, chosen), draws, tables)
     error = found.error * (damping if found.effective_size > 100 else 1.0)
-    return posterior, error + min(nodes.error, 0.005) + lead_error(nodes), described(found)
+    return posterior, error + nodes.error + lead_error(nodes), described(found)

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import accumulate, pairwise
 
 import numpy as np
 
 from foretell.arrays import Floats
 from foretell.formula.block import Block
-from foretell.inference.batches import take
 from foretell.inference.chains import run_chains
 from foretell.inference.hyper.space import Hyper
 from foretell.inference.linalg import scatter
@@ -29,19 +29,20 @@ class _Model:
         p, axes = layout.columns, len(self.space.axes)
         self.centre, self.root = state.mean[0, :p], np.linalg.cholesky(state.covariance[0, :p, :p])
         self.shapes = list(zip(layout.levels, layout.widths, strict=True))
-        self.cuts = np.cumsum([p, axes, *(levels * width for levels, width in self.shapes)])
-        self.start = np.zeros(self.cuts[-1])
+        effects = [levels * width for levels, width in self.shapes]
+        self.parts, self.sum_parts = _runs([p, axes, *effects]), _runs([1 + 2 * axes, p, *effects])
+        self.fixed, self.start = hyper, np.zeros(self.parts[-1].stop)
         self.start[p : p + axes] = hyper.points[0]
         # The hyperparameters' derivatives are central differences: the point itself, then up and down each axis.
         self.offsets = _STEP * np.vstack([np.zeros(axes), np.eye(axes), -np.eye(axes)])
 
     def unpack(self, positions: Floats) -> tuple[Floats, Floats, list[Floats]]:
-        whitened, points, *effects = np.split(positions, self.cuts[:-1], axis=1)
+        whitened, points, *effects = (positions[:, part] for part in self.parts)
         scores = [part.reshape(-1, *shape) for part, shape in zip(effects, self.shapes, strict=True)]
         return self.centre + whitened @ self.root.T, points, scores
 
-    def state(self, coefficients: Floats, hyper: Hyper, scores: list[Floats]) -> State:
-        effects = [score @ root.mT for score, root in zip(scores, hyper.roots, strict=True)]
+    def state(self, coefficients: Floats, roots: tuple[Floats, ...], scores: list[Floats]) -> State:
+        effects = [score @ root[: len(score)].mT for score, root in zip(scores, roots, strict=True)]
         others = [effects[factor].reshape(len(coefficients), -1) for factor in self.problem.layout.others]
         state = State(np.hstack([coefficients, *others]))
         if (lead := self.problem.layout.lead) is None:
@@ -50,12 +51,10 @@ class _Model:
 
     def __call__(self, position: Floats) -> tuple[float, Floats]:
         coefficients, point, scores = self.unpack(position[None])
-        hyper = self.space.at(point + self.offsets)
-        state = self.state(coefficients, take(hyper, slice(1)), scores)
+        hyper = self.space.at(point + self.offsets) if point.size else self.fixed
+        state = self.state(coefficients, hyper.roots, scores)
         sums = self.problem.rows.reduce(partial(_row_terms, self.problem, hyper, state))
-        values, slope, *pulls = np.split(
-            sums, len(hyper) + np.append(0, np.cumsum([len(self.centre), *np.diff(self.cuts)[1:]])[:-1])
-        )
+        values, slope, *pulls = (sums[part] for part in self.sum_parts)
         values = values + self.space.log_prior(hyper.points)
         prior, prior_slope, _ = self.problem.prior_sites(state, LAPLACE)
         value = values[0] + prior.sum() - sum((score**2).sum() for score in scores) / 2
@@ -64,9 +63,13 @@ class _Model:
             pull = pull.reshape(score.shape)
             values += (root * (pull.T @ score)).sum(axis=(1, 2))
             effect_slopes.append((pull @ root[0] - score).ravel())
-        up, down = np.split(values[1:], 2)
+        up, down = values[1:].reshape(2, -1)
         slope = (slope + prior_slope[0] @ self.problem.prior.rows) @ self.root
         return float(value), np.concatenate([slope, (up - down) / (2 * _STEP), *effect_slopes])
+
+
+def _runs(lengths: list[int]) -> list[slice]:
+    return [slice(*ends) for ends in pairwise(accumulate(lengths, initial=0))]
 
 
 def _row_terms(problem: Problem, hyper: Hyper, state: State, block: Block) -> Floats:
@@ -86,5 +89,5 @@ def sample_posterior(nodes: Nodes, share: float, is_asked_for: bool) -> tuple[Po
     positions, error, detail = run_chains(model, model.start, share, is_asked_for)
     coefficients, points, scores = model.unpack(positions)
     hyper, weights = nodes.space.at(points), np.full(len(points), 1 / len(points))
-    state, tables = model.state(coefficients, hyper, scores), tabulate(nodes.space.report(hyper), weights)
+    state, tables = model.state(coefficients, hyper.roots, scores), tabulate(nodes.space.report(hyper), weights)
     return nodes.assembled(weights, hyper, state, tables), error, detail

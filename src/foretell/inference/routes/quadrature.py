@@ -12,6 +12,7 @@ from foretell.inference.batches import combine, take
 from foretell.inference.hyper.nodes import Rule, choose_rule
 from foretell.inference.hyper.profile import NARROW, scanned
 from foretell.inference.hyper.space import Hyper, Space
+from foretell.inference.linalg import cholesky
 from foretell.inference.normal.problem import Problem
 from foretell.inference.normal.solver import Solved, solve
 from foretell.inference.normal.state import State
@@ -93,20 +94,20 @@ def integrate(problem: Problem, space: Space, start: Start, variational: bool, m
         if narrow := _from_stencil(problem, space, start):
             return narrow
     start = search(problem, space, start, variational=False)
-    start = start if sampled else highest(problem, space, start)
+    start = start if sampled or most < np.inf else highest(problem, space, start)
     if not variational and (narrow := _from_stencil(problem, space, start)):
         return narrow
     for _ in range(3):
         nodes, is_found = _around(problem, space, start, variational, most)
-        if nodes.evenness > _ASTRAY:
+        if nodes.evenness > _ASTRAY or most < np.inf or not is_found:
             break
         # Some node is far higher than the peak was, so that was not the only one.
         hyper, state = nodes.mode
         start = search(problem, space, Start(replace(start.peak, point=hyper.points[0]), state), variational=False)
-    if nodes.evenness < _USABLE and min(_affordable(problem, variational), most) > 100:
+    if is_found and nodes.evenness < _USABLE and min(_affordable(problem, variational), most) > 100:
         return _sampled(nodes, start.state, variational)
     error = 0.0005 + 0.003 * (1 / nodes.evenness - 1)
-    return replace(nodes, error=max(nodes.error, error, 0.0 if is_found else 0.02))
+    return replace(nodes, error=max(nodes.error, min(error, 0.2), 0.0 if is_found else 0.02))
 
 
 def _affordable(problem: Problem, variational: bool) -> float:
@@ -140,13 +141,22 @@ def _mixed(shares: Floats, array: np.ndarray) -> np.ndarray:
 
 def _around(problem: Problem, space: Space, rough: Start, variational: bool, most: float) -> tuple[Nodes, bool]:
     """The nodes about Laplace's peak, and whether the search converged. A bent posterior takes a second try."""
-    start = search(problem, space, rough, variational=True) if is_biased(problem, variational) else rough
+    start = rough
+    if is_biased(problem, variational):
+        # With tails too heavy for a mean each group's law has many modes, and no search settles.
+        is_tame = np.all(problem.family.given(space.at(rough.peak.point[None]).own).has_mean())
+        start = (
+            search(problem, space, rough, True)
+            if is_tame
+            else replace(rough, peak=replace(rough.peak, converged=False))
+        )
     affordable, surface = min(_affordable(problem, variational), most), Surface(problem, space, rough.state, False)
     tries = []
     for follow in (False, True):
         profile = scanned(surface, rough.peak, affordable < 100, follow).moved(rough.peak, start.peak)
         tries.append(_at_rule(problem, space, choose_rule(profile, affordable), start.state, variational))
-        if tries[0].evenness > (_EVEN if most == np.inf else _USABLE) or len(space.axes) == 1 or affordable < 3:
+        can_bend = len(space.axes) > 1 and affordable >= 3 and start.peak.converged
+        if tries[0].evenness > (_EVEN if most == np.inf else _USABLE) or not can_bend:
             break
     return max(tries, key=lambda nodes: nodes.evenness), start.peak.converged
 
@@ -165,7 +175,7 @@ def _sampled(nodes: Nodes, state: State, variational: bool) -> Nodes:
     problem, space, points = nodes.problem, nodes.space, nodes.hyper.points
     blend = 0.9 * nodes.weights + 0.1 / len(points)
     centre = nodes.weights @ points
-    root = np.linalg.cholesky((points - centre).T * blend @ (points - centre))
+    root = cholesky((points - centre).T * blend @ (points - centre))
     last: list[tuple[Hyper, Solved]] = []
 
     def target(scores: Floats, _: Floats) -> Floats:

@@ -74,6 +74,13 @@ class Approximate(Fitted):
         return True
 
     @property
+    def has_mean(self) -> bool:
+        posteriors = (fit.posterior for fit in self.fits)
+        return all(
+            np.sum(each.weights[:, None] * each.family.given(each.hyper.own).has_mean()) > 0.5 for each in posteriors
+        )
+
+    @property
     def refit_cost(self) -> float:
         return 30.0 * (10 if self.setup.layout.levels else 1) * (1 + self.fits[0].posterior.hyper.points.shape[1]) ** 2
 
@@ -150,7 +157,7 @@ def _refuse_single_rows(setup: Setup, rows: Rows) -> None:
         return
     for number, factor in enumerate(setup.design.factors):
         counts = np.bincount(rows.whole.codes[number], rows.whole.weights)
-        if "Intercept" in factor.columns and counts.max(initial=2) <= 1:
+        if "Intercept" in factor.columns and counts.max(initial=0) == 1:
             raise InputError(
                 f"every {factor.name!r} has a single row, so its sd cannot be told apart from the noise, sigma; "
                 "drop that grouping term, or state a prior for sigma"
@@ -177,7 +184,16 @@ def _padded(setup: Setup, block: Block) -> Block:
     return join([replace(block, weights=weights_of(block)), extra])
 
 
+def _least_sigma(setup: Setup, rows: Rows, found: Survey) -> float:
+    """Rounded outcomes tie, and heavy tails would let sigma collapse onto the ties, far below the rounding."""
+    if setup.family.normal or "sigma" not in setup.family.own():
+        return found.resolution()
+    y, steps = outcome(rows.sample), 10.0 ** -np.arange(7)
+    is_rounded = [np.abs(y / step - np.round(y / step)).max() < 1e-6 and np.abs(y).max() < 1e9 * step for step in steps]
+    return max(found.resolution(), steps[is_rounded].max(initial=0.0) / 10)
+
+
 def _fit_group(setup: Setup, rows: Rows, priors: Priors, found: Survey, earlier: Posterior | None) -> Approximation:
-    problem, space = _problem(setup, rows, priors), space_of(setup, priors, found.resolution())
+    problem, space = _problem(setup, rows, priors), space_of(setup, priors, _least_sigma(setup, rows, found))
     start = starting_point(setup, problem, space, found, earlier)
     return approximate(problem, space, start, found, setup.method)

@@ -54,6 +54,11 @@ class Fitted(Solution):
         return False
 
     @property
+    def has_mean(self) -> bool:
+        """Whether the noise has a mean over most of the posterior."""
+        return True
+
+    @property
     def refit_cost(self) -> float:
         """The work of a refit, for each row, in evaluations of the likelihood."""
         return 1.0
