@@ -3,12 +3,13 @@
 import sys
 
 import numpy as np
+import polars as pl
 import pytest
 
 import foretell as ft
 from foretell.inference import linalg
 from foretell.inference.routes import peaks
-from tests.models.cases import gap
+from tests.models.cases import gap, outcomes
 
 
 @pytest.fixture(autouse=True)
@@ -68,3 +69,24 @@ def test_starting_from_some_of_the_groups_changes_nothing(family, monkeypatch):
     for name in ("x", "sd[g]"):
         ours, theirs = quick.parameter(name), plain.parameter(name)
         assert (ours.mean(), ours.std()) == pytest.approx((theirs.mean(), theirs.std()), abs=0.1 * theirs.std())
+
+
+@pytest.mark.parametrize("family", ["poisson", "bernoulli", "binomial"])
+def test_many_small_groups_at_once_equal_their_own_fits(family):
+    rng = np.random.default_rng(0)
+    shop = np.repeat(np.arange(60), rng.integers(1, 120, 60))
+    x, size, weight = rng.normal(size=len(shop)), rng.integers(1, 9, len(shop)), rng.integers(1, 3, len(shop))
+    y = outcomes(family, rng.normal(size=60)[shop] + 0.4 * x, rng)
+    data = pl.DataFrame({"y": y, "x": x, "shop": shop, "size": size + 10, "w": weight}).sample(
+        len(y), shuffle=True, seed=0
+    )
+    options = {"poisson": {"exposure": "size"}, "binomial": {"trials": "size"}}.get(family, {})
+    options |= {"family": family, "freq_weights": "w"}
+    together = ft.fit("y ~ x", data, by="shop", **options)
+    assert together.diagnostics.verdict == "good"
+    for label in range(0, 60, 4):
+        alone, new = (
+            ft.fit("y ~ x", data.filter(shop=label), **options),
+            {"x": [-1, 1], "shop": [label] * 2, "size": [12] * 2},
+        )
+        assert gap(together.predict(new), alone.predict(new)) < 0.006

@@ -32,7 +32,7 @@ class Solved:
 def solve(
     problem: Problem, hyper: Hyper, start: State, variational: bool, spread: bool = True, is_near: bool = False
 ) -> Solved:
-    """Approximate the posterior at each node of `hyper`, from `start`, which has one node.
+    """Approximate the posterior at each node of `hyper`, from `start`, which has one node or one for each.
 
     Without `spread` only the modes are returned, which is all that a search needs. The variational rule starts from
     Laplace's answer, unless `start` is its own answer at a point that `is_near`.
@@ -44,7 +44,7 @@ def solve(
 
     def run(nodes: slice) -> Solved:
         part = take(hyper, nodes)
-        state = take(start if is_warm else modes(start), np.zeros(len(part), dtype=np.intp))
+        state = take(start if is_warm else modes(start), np.arange(nodes.start, nodes.stop) % len(start.mean))
         if not is_warm:
             rough = 0.05 * (1 + sum(problem.layout.levels))
             best = _iterate(

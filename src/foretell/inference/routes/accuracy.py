@@ -51,12 +51,23 @@ def laplace_bound(nodes: Nodes, survey: Survey) -> float:
     return float(_PER_SHIFT * min(share, 1.0) * skew * np.sqrt(len(sds)) / 2 + _PER_SKEW * skew**2)
 
 
+def share_of(likelihood: Family, eta: Floats, variance: Floats) -> Floats:
+    """The largest part of a predictive sd that this variance of η makes, at the rows or as far off as it is unsure."""
+    nearby = np.minimum(np.sqrt(variance), 3.0)
+    information = np.maximum(likelihood.information(eta - nearby), likelihood.information(eta + nearby))
+    return (1 + 1 / (variance * information).max(axis=-1)) ** -0.5
+
+
 def _share(family: type[Family], layout: Layout, hyper: Hyper, state: State, block: Block) -> float:
-    """The largest part of a predictive sd that the dense vector causes, at the rows or as far off as it is unsure."""
     eta, variance = state.centre(layout, block), state.shared_variance(layout, block)
-    nearby = eta + np.minimum(np.sqrt(variance), 3.0) * np.array([[-1.0], [1.0]])
-    ratio = (variance * hyper.likelihood(family, block).information(nearby)).max()
-    return float((1 + 1 / ratio) ** -0.5)
+    return share_of(hyper.likelihood(family, block), eta, variance).item()
+
+
+def shape_error(skew: Floats, kurtosis: Floats, share: Floats | float) -> Floats:
+    """The error in a predictive cdf from leaving out this skewness and kurtosis, and the variance that they add."""
+    skew, kurtosis, share = np.abs(skew), np.abs(kurtosis), np.maximum(share, _LEAST_SHARE)
+    shapes = _PER_SKEW * share**3 * skew + _PER_KURTOSIS * share**4 * kurtosis
+    return shapes + _PER_VARIANCE * share**2 * (skew**2 + kurtosis / 2) / 2
 
 
 def variational_shape(nodes: Nodes) -> Shape:
@@ -74,7 +85,7 @@ def variational_shape(nodes: Nodes) -> Shape:
         spread = np.linalg.norm(problem.prior.rows[heavy] @ state.root[0, : layout.columns], axis=1)  # type: ignore[index]
         kurtosis += np.max(np.minimum(spread / problem.prior.scale[heavy], 1.5) ** 4 * 6 / problem.prior.df[heavy])
     missed = skew**2 + kurtosis / 2
-    errors = _PER_SKEW * share**3 * skew + _PER_KURTOSIS * share**4 * kurtosis + _PER_VARIANCE * share**2 * missed / 2
+    errors = shape_error(skew, kurtosis, share)
     bias = lead_error(nodes) + (_PER_EFFECT_SKEW * np.mean(missed[is_effect]) if is_effect.any() else 0.0)
     return Shape(float(errors.max() + bias + nodes.error), float(np.sqrt(missed[~is_effect].max(initial=0.0))), share)
 
@@ -113,20 +124,23 @@ def _probes(nodes: Nodes) -> tuple[Floats, np.ndarray]:
     return moves[None], is_effect
 
 
+def bends(likelihood: Family, y: Floats, eta: Floats, variance: Floats) -> tuple[Floats, Floats]:
+    """Minus the third and fourth derivatives of each row's log likelihood, across the row's own spread."""
+    step = np.sqrt(3 * variance) + 1e-4 * np.minimum(likelihood.bend_width(), 1e100)
+    below, middle, above = (likelihood.slopes(y, eta + side * step)[2] for side in (-1, 0, 1))
+    return (above - below) / (2 * step), (above + below - 2 * middle) / step**2
+
+
 def _bends(family: type[Family], layout: Layout, hyper: Hyper, state: State, block: Block) -> tuple[Floats, Floats]:
-    """The third and fourth derivatives of each row's log likelihood, across the row's own spread."""
-    likelihood, eta = hyper.likelihood(family, block), state.centre(layout, block)
     variance = state.shared_variance(layout, block)
     if state.lead is not None:
         variance += (state.loadings(layout, block) ** 2).sum(axis=2)
-    step = np.sqrt(3 * variance) + 1e-4 * np.minimum(likelihood.bend_width(), 1e100)
-    below, middle, above = (likelihood.slopes(outcome(block), eta + side * step)[2][0] for side in (-1, 0, 1))
-    third, fourth = (above - below) / (2 * step[0]), (above + below - 2 * middle) / step[0] ** 2
-    return weighted(third, block), weighted(fourth, block)
+    third, fourth = bends(hyper.likelihood(family, block), outcome(block), state.centre(layout, block), variance)
+    return weighted(third[0], block), weighted(fourth[0], block)
 
 
 def _cumulants(family: type[Family], layout: Layout, hyper: Hyper, state: State, moves: Floats, block: Block) -> Floats:
-    """Their sums along each move."""
+    """The rows' bends, summed along each move."""
     third, fourth = _bends(family, layout, hyper, state, block)
     response = state.response(layout, block, moves)[0]
     cubes = response * response * response

@@ -19,6 +19,8 @@ from foretell.inference.routes.quadrature import Nodes, integrate
 
 # `auto` moves on from a route whose estimated error is above this, or that leaves out this much skew.
 _AIM, _SKEW = 0.003, 0.3
+# Where moving on is dear, this error will do.
+PASSABLE = 0.006
 # Rows from which Laplace's rule may be enough, and the work per draw that `auto` accepts: gladly, and at most.
 _MANY_ROWS, _CHEAP_DRAW, _DEAR_DRAW = 20_000, 20_000, 500_000
 _MOST_DRAWN = 150
@@ -65,9 +67,9 @@ def _best(nodes: Nodes, shape: Shape, may_sample: bool) -> Approximation:
     best, problem = _normal("laplace" if nodes.problem.is_normal else "variational", nodes, shape.error), nodes.problem
     cost = draw_cost(nodes) if 0 < problem.layout.size <= _MOST_DRAWN and not problem.is_normal else np.inf
     is_wanted = shape.error - nodes.error > _AIM or shape.skew > _SKEW
-    if (is_wanted and cost <= _CHEAP_DRAW) or (shape.error - nodes.error > 2 * _AIM and cost <= _DEAR_DRAW):
+    if (is_wanted and cost <= _CHEAP_DRAW) or (shape.error - nodes.error > PASSABLE and cost <= _DEAR_DRAW):
         drawn = _drawn("importance", nodes, shape)
-        if drawn.diagnostics.error < max(shape.error, 2 * _AIM):
+        if drawn.diagnostics.error < max(shape.error, PASSABLE):
             best = drawn
     if may_sample and not best.diagnostics.error <= GOOD and problem.cost <= _CHEAP_DRAW / 4 and chains.is_available():
         best = min(best, _drawn("nuts", nodes, shape), key=lambda found: found.diagnostics.error)

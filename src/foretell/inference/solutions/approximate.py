@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from foretell.arrays import Ints
+from foretell.arrays import Bools, Ints
+from foretell.distributions.regression.bell import Bell
+from foretell.distributions.regression.compound import Compound
 from foretell.distributions.regression.stitched import split_by
 from foretell.errors import InputError
 from foretell.formula.block import Block
@@ -18,13 +21,15 @@ from foretell.inference.leaving import leave_each
 from foretell.inference.moments import Survey, survey
 from foretell.inference.normal.grouped import GroupedProblem
 from foretell.inference.normal.problem import Problem, outcome
+from foretell.inference.normal.state import State
 from foretell.inference.posterior import Posterior
 from foretell.inference.predictions.targets import groups_of
 from foretell.inference.routes.choice import Approximation, approximate
+from foretell.inference.routes.stacked import can_stack, fit_stacked
 from foretell.inference.routes.start import starting_point
 from foretell.inference.rows import HeldRows, Rows, no_rows, training_rows
 from foretell.inference.setup import Setup
-from foretell.inference.solutions.fitted import Counts, Fitted, LeftOut, weights_of, without_by
+from foretell.inference.solutions.fitted import Counts, Fitted, LeftOut, extended, weights_of, without_by
 from foretell.priors.coefficients import Priors
 from foretell.tables.source import Source
 from foretell.tables.stacking import concat_sources
@@ -45,25 +50,19 @@ class Approximate(Fitted):
         _refuse_too_large(setup)
         if earlier is None and setup.method != "sketch":
             _refuse_single_rows(setup, rows)
-        groups = _by_group(setup, rows)
-        priors, fits, used = [], [], 0
-        for group in range(setup.groups):
-            own, pilot = groups.get(group), np.zeros((1, setup.layout.columns))
-            found = None if own is None else survey(setup.family, own, pilot)
-            if earlier is not None and group < len(earlier.fits):
-                prior, last = take(earlier.priors, slice(group, group + 1)), earlier.fits[group].posterior
-            elif found is not None:
-                prior, last = priors_in_force(setup, found), None
-            else:
-                raise no_rows(setup)
-            priors.append(prior)
-            if own is None or found is None:
-                fits.append(Approximation(from_priors(setup, prior, 0), Diagnostics("exact", 0.0, "the prior"), 0.0))
-            else:
-                fits.append(_fit_group(setup, own, prior, found, last))
-                used += found.rows
-        dropped = rows.dropped if setup.design.by is None else rows.whole.dropped
-        return Approximate(setup, join(priors), tuple(fits)), Counts(used, dropped)
+        found = survey(setup.family, rows, np.zeros((setup.groups, setup.layout.columns)))
+        if earlier is not None and len(earlier.fits) == setup.groups:
+            priors = earlier.priors
+        elif found is None:
+            raise no_rows(setup)
+        else:
+            priors = priors_in_force(setup, found)
+            priors = priors if earlier is None else extended(earlier.priors, priors, len(earlier.fits))
+        fits = {} if found is None else _fit_groups(setup, rows, priors, found, () if earlier is None else earlier.fits)
+        for group in set(range(setup.groups)) - fits.keys():
+            fits[group] = Approximation(from_priors(setup, priors, group), Diagnostics("exact", 0.0, "the prior"), 0.0)
+        fitted = Approximate(setup, priors, tuple(fits[group] for group in range(setup.groups)))
+        return fitted, Counts(0 if found is None else found.rows, rows.dropped)
 
     @property
     def diagnostics(self) -> Diagnostics:
@@ -86,6 +85,28 @@ class Approximate(Fitted):
 
     def posterior(self, group: int) -> Posterior:
         return self.fits[group].posterior
+
+    @cached_property
+    def _plain(self) -> tuple[Bools, State | None]:
+        """Which groups' posteriors are a single normal law, and those laws, each as one node."""
+        is_bare = not self.setup.layout.levels and not self.setup.family.own() and len(self.fits) > 1
+        flags = np.array([is_bare and len(fit.posterior.weights) == 1 for fit in self.fits])
+        return flags, join(
+            [self.fits[group].posterior.state for group in np.flatnonzero(flags)]
+        ) if flags.any() else None
+
+    def _together(self, groups: Ints) -> Ints:
+        flags = self._plain[0]
+        return np.where(flags[groups], np.argmax(flags), groups)
+
+    def compound(self, block: Block) -> Compound:
+        groups, (flags, laws) = groups_of(block), self._plain
+        if laws is None or laws.root is None or not flags[groups[0]]:
+            return super().compound(block)
+        places = (np.cumsum(flags) - 1)[groups]
+        mean = np.vecdot(block.x, laws.mean[places]) + (0.0 if block.offset is None else block.offset)
+        eta = Bell(mean[None], np.linalg.norm(np.vecmat(block.x, laws.root[places]), axis=1)[None])
+        return Compound(self.setup.family.given({}, block.trials), np.ones((1, 1)), eta)
 
     def updated(self, source: Source, earlier: Source | None) -> tuple[Self, Counts]:
         assert earlier is not None
@@ -133,10 +154,21 @@ def worst(setup: Setup, groups: list[Diagnostics]) -> Diagnostics:
     return replace(found, detail=f"{found.detail}, for the worst group, {setup.design.by} = {levels[group]}")
 
 
-def _by_group(setup: Setup, rows: Rows) -> dict[int, Rows]:
+def _fit_groups(
+    setup: Setup, rows: Rows, priors: Priors, found: Survey, earlier: tuple[Approximation, ...]
+) -> dict[int, Approximation]:
+    """Fit each group that has rows: many small ones together, and the others one by one."""
+    starts = dict(enumerate(fit.posterior for fit in earlier))
     if setup.design.by is None:
-        return {0: rows}
-    return {group: HeldRows(without_by(rows.whole, own)) for group, own in split_by(groups_of(rows.whole))}
+        return {0: _fit_group(setup, rows, priors, found, starts.get(0))}
+    is_stacked = setup.method in {"auto", "refit"} and can_stack(setup, priors)
+    fits = fit_stacked(setup, rows.whole, priors, found) if is_stacked else {}
+    for group, own in split_by(groups_of(rows.whole)):
+        if group not in fits:
+            part, held = slice(group, group + 1), HeldRows(without_by(rows.whole, own))
+            alone = replace(found, moments=take(found.moments, part), sums=found.sums[part])
+            fits[group] = _fit_group(setup, held, take(priors, part), alone, starts.get(group))
+    return fits
 
 
 def _refuse_too_large(setup: Setup) -> None:

@@ -40,14 +40,20 @@ class Solution(ABC):
     def parts(self, targets: Targets, law: Callable[[Block], Distribution]) -> list[Part]:
         """Cut the complete rows into blocks that `compound` takes, each with a builder of its `law`."""
         rows = np.flatnonzero(~targets.missing)
-        groups = split_by(targets.by()[rows]) if self.setup.groups > 1 else [(0, slice(None))]
+        groups = split_by(self._together(targets.by()[rows])) if self.setup.groups > 1 else [(0, slice(None))]
         build = quiet(lambda index: law(targets.block(index)))
         return [
             part for group, own in groups for part in Stitched.blocks(rows[own], build, self._nodes(group), 2 * BLOCK)
         ]
 
+    def _together(self, groups: Ints) -> Ints:
+        """For each of `groups`, one group that stands for all those whose rows `compound` can take at once."""
+        return groups
+
     def _nodes(self, group: int) -> int:
-        return min(len(self.posterior(group).weights), 256) + self.setup.layout.columns // 16
+        """About how many numbers a row of this group takes."""
+        columns = self.setup.layout.columns
+        return min(len(self.posterior(group).weights), 256) + columns // 16 + (self.setup.groups > 1) * columns**2 // 64
 
     def compound(self, block: Block) -> Compound:
         """The law of new observations for one of the `parts`, as a mixture."""
