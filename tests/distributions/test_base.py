@@ -8,10 +8,10 @@ import foretell as ft
 from foretell.distributions.beta import Beta
 from foretell.distributions.beta_binomial import BetaBinomialLaw
 from foretell.distributions.gamma import Gamma
-from foretell.distributions.mixture import Mixture
 from foretell.distributions.negative_binomial import NegativeBinomial
 from foretell.distributions.normal import Normal
 from foretell.distributions.poisson import Poisson
+from tests.mixture import Mixture
 
 
 def test_arguments_broadcast_with_rows_last():

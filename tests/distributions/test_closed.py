@@ -10,13 +10,13 @@ from foretell.distributions.half_normal import HalfNormal
 from foretell.distributions.inverse_gamma import InverseGamma
 from foretell.distributions.lognormal import LogNormal
 from foretell.distributions.lomax import Lomax
-from foretell.distributions.mixture import Mixture
 from foretell.distributions.negative_binomial import NegativeBinomial
 from foretell.distributions.normal import Normal
 from foretell.distributions.poisson import Poisson
 from foretell.distributions.student_t import StudentT
 from foretell.distributions.uniform import Uniform
 from tests.contract import check_contract
+from tests.mixture import Mixture
 
 LAWS = [
     Normal([0, 5], [1, 0.01]),

@@ -5,11 +5,11 @@ from scipy import integrate
 from foretell.distributions.beta_binomial import BetaBinomialLaw
 from foretell.distributions.gamma import Gamma
 from foretell.distributions.lomax import Lomax
-from foretell.distributions.mixture import Mixture
 from foretell.distributions.negative_binomial import NegativeBinomial
 from foretell.distributions.normal import Normal
 from foretell.distributions.poisson import Poisson
 from foretell.distributions.student_t import StudentT
+from tests.mixture import Mixture
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,10 @@ from scipy import stats
 from foretell.distributions import search
 from foretell.distributions.beta_prime import BetaPrime
 from foretell.distributions.lomax import Lomax
-from foretell.distributions.mixture import Mixture
 from foretell.distributions.normal import Normal
 from foretell.distributions.poisson import Poisson
 from foretell.distributions.student_t import StudentT
+from tests.mixture import Mixture
 
 
 def counting(law, monkeypatch):

@@ -11,9 +11,8 @@ from foretell.checks.folds import FEWEST_FOLDS, Fold, by_group, by_time
 from foretell.distributions.base import Distribution, quiet
 from foretell.distributions.regression.stitched import Part, Stitched
 from foretell.formula.block import Block
-from foretell.inference.normal.problem import outcome
-from foretell.inference.predictions.targets import Targets, groups_of
-from foretell.inference.solutions.fitted import Fitted, LeftOut, weights_of, without_by
+from foretell.inference.predictions.targets import Targets
+from foretell.inference.solutions.fitted import Fitted, LeftOut, without_by
 from foretell.scores.validation import Validation
 from foretell.threads import parallel_map
 
@@ -46,7 +45,7 @@ class Holdout:
         weights = None if block.weights is None else self.placed(block.weights, 0.0)
         predictive = partial(Stitched, self.height, discrete, placed)
         codes = None if groups is None else self.placed(groups, 0)
-        return Validation(self.placed(outcome(block)), self.placed(scores), predictive, weights, codes)
+        return Validation(self.placed(block.outcomes), self.placed(scores), predictive, weights, codes)
 
     @quiet
     def each_row(self, careful: bool = True) -> Validation:
@@ -74,15 +73,15 @@ class Holdout:
         return self._validation(scores, parts)
 
     def _without_row(self, row: int) -> tuple[Distribution, float]:
-        groups = groups_of(self.block)
+        groups = self.block.groups
         rows = np.flatnonzero(groups == groups[row])
         block = without_by(self.block, rows)
-        fewer = replace(block, weights=np.maximum(weights_of(block) - (rows == row), 0.0))
+        fewer = replace(block, weights=np.maximum(block.repeats - (rows == row), 0.0))
         fitted, left = self.fitted.only(groups[row]), block.take(rows == row)
         refitted = fitted.refitted(fewer, quickly=bool(block.codes))
         law = refitted.predictive(Targets.of_block(left))
-        score = float(np.sum(law._log_density(outcome(left))))
-        is_gross = min(law.cdf(outcome(left)), law.sf(outcome(left) - law.discrete)) < 1e-5
+        score = float(np.sum(law._log_density(left.outcomes)))
+        is_gross = min(law.cdf(left.outcomes), law.sf(left.outcomes - law.discrete)) < 1e-5
         by_evidence = fitted.score_against(refitted, left) if is_gross else None
         return law, score if by_evidence is None else by_evidence
 
@@ -93,11 +92,11 @@ class Holdout:
         parts: list[Part] = []
         for known, scored in folds:
             refitted = self.fitted.refitted(
-                replace(self.block, weights=weights_of(self.block) * known), quickly=bool(self.block.codes)
+                replace(self.block, weights=self.block.repeats * known), quickly=bool(self.block.codes)
             )
             rows = self.block.take(scored)
             law = refitted.predictive(Targets.of_block(rows))
-            scores[scored] = law._log_density(outcome(rows))
+            scores[scored] = law._log_density(rows.outcomes)
             parts.append((np.flatnonzero(scored), partial(_same, law)))
         return self._validation(scores, parts, groups)
 
@@ -107,7 +106,7 @@ class Holdout:
 
     def from_the_past(self, times: Floats) -> Validation:
         """Predict each stretch of the later rows from all that came before it."""
-        return self._refitting(by_time(times, weights_of(self.block)))
+        return self._refitting(by_time(times, self.block.repeats))
 
 
 def _same(law: Distribution) -> Distribution:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foretell.arrays import Floats, Ints
+from foretell.codes import add_by_code, members
 from foretell.conjugate.joint import FromModel
 from foretell.conjugate.model import Theta
 from foretell.conjugate.rules import PROBABILITY
@@ -17,7 +18,6 @@ from foretell.distributions.beta_binomial import BetaBinomialLaw
 from foretell.distributions.binomial import Binomial
 from foretell.distributions.closed import ClosedForm
 from foretell.distributions.scaled_beta import ScaledBeta
-from foretell.distributions.sums import add_by_code, members
 from foretell.errors import InputError
 
 if TYPE_CHECKING:

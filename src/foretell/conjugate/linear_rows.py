@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from foretell.arrays import Floats, Ints
+from foretell.codes import add_by_code
 from foretell.conjugate.joint import FromModel
 from foretell.conjugate.model import Theta
 from foretell.conjugate.rules import FINITE
 from foretell.distributions.base import Conditional, Distribution
 from foretell.distributions.normal import Normal
 from foretell.distributions.predictive import Predictive
-from foretell.distributions.sums import add_by_code
 from foretell.errors import InputError
 from foretell.threads import parallel_map, slices
 

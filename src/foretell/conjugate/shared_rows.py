@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from foretell.arrays import Floats, Ints
+from foretell.codes import add_by_code
 from foretell.conjugate.model import Theta
 from foretell.conjugate.totals import ModelRows
 from foretell.distributions.base import Conditional, Distribution, quiet
 from foretell.distributions.closed import ClosedForm
-from foretell.distributions.sums import add_by_code
 
 if TYPE_CHECKING:
     from foretell.conjugate.exchangeable import Exchangeable

@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foretell.arrays import Floats, Ints
+from foretell.codes import add_by_code, members
 from foretell.conjugate.joint import FromModel
 from foretell.conjugate.model import Theta
 from foretell.distributions.base import Distribution
 from foretell.distributions.closed import ClosedForm
 from foretell.distributions.predictive import Predictive
-from foretell.distributions.sums import add_by_code, independent_sum, members
+from foretell.distributions.sums import independent_sum
 from foretell.errors import InputError
 
 

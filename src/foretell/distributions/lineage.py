@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from foretell.arrays import Floats, Ints
+from foretell.codes import add_by_code, members
 from foretell.distributions.base import Distribution, JointSampler
 from foretell.distributions.closed import ClosedForm
-from foretell.distributions.sums import add_by_code, members
 from foretell.distributions.transformed import Transformed
 from foretell.distributions.views import OnlyRow
 

@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from foretell.arrays import Floats, Ints
+from foretell.codes import add_by_code, members
 from foretell.distributions.base import Distribution
 from foretell.distributions.closed import ClosedForm
 from foretell.distributions.convolution import Tables, batches, convolved, joined, trimmed
@@ -28,21 +29,6 @@ _EXACT_CELLS, _EXACT_TERM_CELLS = 1 << 27, 1 << 21
 _GRID_CELLS, _GRID_TERM_CELLS, _FEWEST_TERM_CELLS = 1 << 21, 1 << 16, 64
 _BATCHES_AT_ONCE = 32
 _MOST_SAMPLED_TERMS = 10_000
-
-
-def add_by_code(values: Floats, codes: Ints, count: int) -> Floats:
-    """Return the sums along the last axis of `values` over the positions that carry each code."""
-    flat = np.broadcast_to(values, np.broadcast_shapes(np.shape(values), codes.shape)).reshape(-1, codes.size)
-    cells = (np.arange(len(flat))[:, None] * count + codes).ravel()
-    return np.bincount(cells, flat.ravel(), len(flat) * count).reshape(*np.shape(values)[:-1], count)
-
-
-def members(codes: Ints, index: Ints) -> tuple[Ints, Ints]:
-    """Return the positions that carry each code in `index`, and for each the place of its code in `index`."""
-    order = np.argsort(codes, kind="stable")
-    starts, stops = (np.searchsorted(codes[order], index, side=side) for side in ("left", "right"))
-    place = np.repeat(np.arange(index.size), stops - starts)
-    return order[np.arange(place.size) - (np.cumsum(stops - starts) - stops)[place]], place
 
 
 def independent_sum(terms: ClosedForm, codes: Ints, count: int) -> Distribution:

@@ -45,7 +45,7 @@ def _walk(
 
 
 def _start(mean: float, variance: float) -> float:
-    start = mean - _DEPTH * math.sqrt(variance)
+    start = mean - _DEPTH * math.sqrt(variance) if mean > 30 else 0.0
     return float(math.floor(start)) if 30 < start < 1e15 else 0.0
 
 
@@ -62,13 +62,15 @@ def negative_binomial_quantiles(shapes: Floats, means: Floats, low: Floats, high
     """Find the quantiles at `low` ≤ `high`."""
     for i in range(len(shapes)):
         shape, mean = shapes[i], means[i]
-        variance = mean * (1 + mean / shape)
+        odds = mean / shape
+        variance = mean * (1 + odds)
         k = _start(mean, variance)
-        if not (mean > 0 and mean - k + 2 * math.sqrt(variance) < LONGEST_NEGATIVE_BINOMIAL and shape < 1e12):
+        room = LONGEST_NEGATIVE_BINOMIAL - (mean - k)
+        if not (mean > 0 and room > 0 and 4 * variance < room * room and shape < 1e12):
             out[:, i] = math.nan
             continue
         log_mass, error = _log_choose(shape, k)
-        log_mass -= shape * math.log1p(mean / shape) + (k * math.log1p(shape / mean) if k else 0.0)
+        log_mass -= shape * math.log1p(odds) + (k * math.log1p(shape / mean) if k else 0.0)
         ratio = shape, mean / (shape + mean), 1.0, 0.0
         doubt = _DOUBT + error
         out[0, i], out[1, i] = _walk(k, math.exp(log_mass), ratio, low[i], high[i], doubt, LONGEST_NEGATIVE_BINOMIAL)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from foretell.arrays import Bools, Floats, Ints
 
 
@@ -26,6 +28,27 @@ class Block:
 
     def __len__(self) -> int:
         return len(self.positions)
+
+    @property
+    def outcomes(self) -> Floats:
+        """`y`, for training rows."""
+        assert self.y is not None
+        return self.y
+
+    @property
+    def repeats(self) -> Floats:
+        """How often each row counts."""
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    @property
+    def sizes(self) -> Floats:
+        """Each row's trials or exposure, or else 1."""
+        return next((size for size in (self.trials, self.exposure) if size is not None), np.ones(len(self)))
+
+    @property
+    def groups(self) -> Ints:
+        """Each row's `by` group; 0 without `by`."""
+        return np.zeros(len(self), dtype=np.intp) if self.by is None else self.by
 
     def take(self, index: slice | Ints | Bools) -> Block:
         def part[A: (Floats, Ints)](values: A | None) -> A | None:

@@ -17,12 +17,12 @@ from foretell.formula.block import Block
 from foretell.inference.linalg import apply, covariance_root, product
 from foretell.inference.normal.grouped import GroupedProblem
 from foretell.inference.normal.integrals import GroupSites, log_masses
-from foretell.inference.normal.problem import Problem, outcome, row_sites
+from foretell.inference.normal.problem import Problem, row_sites
 from foretell.inference.normal.sites import LAPLACE, Rule, averaged, conditional, group_sums
 from foretell.inference.normal.state import Lead, State
 from foretell.inference.posterior import Posterior
 from foretell.inference.routes.choice import Approximation
-from foretell.inference.solutions.fitted import LeftOut, weights_of
+from foretell.inference.solutions.fitted import LeftOut
 from foretell.threads import slices
 
 # A group of more rows than this is near enough to normal, and would take too long to integrate without each row.
@@ -68,7 +68,7 @@ def _from_draws(posterior: Posterior, block: Block, cavities: LeftOut) -> LeftOu
     for run in slices(len(pulling), _DRAWN_ROWS) if len(pulling) else []:
         rows = block.take(pulling[run])
         full = posterior.compound(rows)
-        law, scores[pulling[run]] = reweighted(full.likelihood, full.weights, full.eta, outcome(rows))
+        law, scores[pulling[run]] = reweighted(full.likelihood, full.weights, full.eta, rows.outcomes)
         risk[pulling[run]] = np.maximum(risk[pulling[run]], (law.weights**2).sum(axis=0) * _FEWEST_DRAWS)
         parts.append((pulling[run], cache(partial(posterior.thinned, law))))
     return LeftOut(Stitched(len(block), cavities.law.discrete, parts), scores, risk)
@@ -83,7 +83,7 @@ def _result(
     problem: Problem, posterior: Posterior, block: Block, cavity: Bell, mean: Floats, variance: Floats
 ) -> LeftOut:
     weights = posterior.weights[:, None]
-    law, scores = reweighted(posterior.hyper.likelihood(problem.family, block), weights, cavity, outcome(block))
+    law, scores = reweighted(posterior.hyper.likelihood(problem.family, block), weights, cavity, block.outcomes)
     risk = ((law.weights**2 / weights).sum(axis=0) - 1) / _UNEVEN
     if not problem.is_normal:
         moved = np.abs(cavity.mean - mean) / (cavity.sd + 1e-300)
@@ -101,7 +101,7 @@ def _leave_grouped(
     layout, hyper, block = problem.layout, posterior.hyper, problem.block
     sites = problem.sites(hyper, posterior.state, rule)
     state = posterior.state if problem.is_normal else _from_sites(problem, posterior, rule, sites)
-    copies = np.maximum(weights_of(block), 1.0)
+    copies = np.maximum(block.repeats, 1.0)
 
     def run(rows: slice) -> LeftOut:
         part, gradient, curvature = (
@@ -176,8 +176,8 @@ def _integrated(
     eta = state.centre(layout, fellows) + (shift[:, owner] * z).sum(axis=2)
     eta = eta + np.moveaxis(apply(root[:, owner].mT, z) @ points.T, 2, 0)
     variance = state.shared_variance(layout, fellows)
-    values = averaged(hyper.likelihood(problem.family, fellows), outcome(fellows), eta, variance, 2)[0]
-    counts = weights_of(fellows) - np.minimum(weights_of(fellows), 1.0) * (members == rows[owner])
+    values = averaged(hyper.likelihood(problem.family, fellows), fellows.outcomes, eta, variance, 2)[0]
+    counts = fellows.repeats - np.minimum(fellows.repeats, 1.0) * (members == rows[owner])
     logs = group_sums(np.where(counts > 0, values * counts, 0.0), firsts)
     logs += log_masses(points, weights, state.lead.mean[:, groups] + shift, root, hyper, problem.lead)
     law, reach = conditional(points, logs)[0], apply(root.mT, block.z[problem.lead][rows])

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from foretell.arrays import Floats, Ints
+from foretell.arrays import Floats
 
 # From this size up, LAPACK's triangular routines repay a loop over the stack and SciPy's import.
 _LARGE = 96
@@ -106,13 +106,3 @@ def weighted_gram(x: Floats, weights: Floats) -> Floats:
     # A product of a matrix with its own transpose takes BLAS half the work.
     scaled = (x * np.sqrt(w)[:, None] if w.min() >= 0 else None for w in weights)
     return np.stack([(x.T * w) @ x if root is None else root.T @ root for w, root in zip(weights, scaled, strict=True)])
-
-
-def scatter(values: Floats, index: Ints, size: int) -> Floats:
-    """Sum the last axis of `values` into `size` bins."""
-    flat = values.reshape(-1, len(index))
-    if len(index) > 2000:
-        sums = np.stack([np.bincount(index, row, size) for row in flat])
-    else:
-        sums = np.bincount((index + size * np.arange(len(flat))[:, None]).ravel(), flat.ravel(), len(flat) * size)
-    return sums.reshape(*values.shape[:-1], size)

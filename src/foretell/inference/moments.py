@@ -6,9 +6,10 @@ from functools import cached_property, partial
 import numpy as np
 
 from foretell.arrays import Floats
+from foretell.codes import add_by_code
 from foretell.families import Family
 from foretell.formula.block import Block
-from foretell.inference.linalg import diagonal, scatter
+from foretell.inference.linalg import diagonal
 from foretell.inference.rows import Rows, no_rows
 from foretell.inference.setup import Setup
 
@@ -108,25 +109,24 @@ def surveyed(setup: Setup, rows: Rows, pilot: Floats) -> Survey:
 
 def residuals(family: type[Family], block: Block, pilot: Floats) -> Floats:
     """The working outcomes, less the offset and each group's pilot fit."""
-    assert block.y is not None
-    target = family.working(block.y, block.trials) - (0.0 if block.offset is None else block.offset)
+    target = family.working(block.outcomes, block.trials) - (0.0 if block.offset is None else block.offset)
     if not pilot.any():
         return target
     return target - (block.x @ pilot[0] if block.by is None else np.vecdot(block.x, pilot[block.by]))
 
 
 def _survey_block(family: type[Family], pilot: Floats, block: Block) -> Survey:
-    assert block.y is not None
     target = residuals(family, block, pilot)
-    weights = np.ones(len(block)) if block.weights is None else block.weights
-    size = next((part for part in (block.trials, block.exposure) if part is not None), 1.0)
+    weights = block.repeats
     offset = 0.0 if block.offset is None else block.offset - (0.0 if block.exposure is None else np.log(block.exposure))
     if block.by is None:
         moments = _moments(block, target, weights, pilot)
-        sums = np.array([[(weights * part).sum() for part in (block.y, size, offset)]])
+        sums = np.array([[(weights * part).sum() for part in (block.outcomes, block.sizes, offset)]])
     else:
         moments = _group_moments(replace(block, weights=weights), target, pilot)
-        sums = np.column_stack([scatter(weights * part, block.by, len(pilot)) for part in (block.y, size, offset)])
+        sums = np.column_stack(
+            [add_by_code(weights * part, block.by, len(pilot)) for part in (block.outcomes, block.sizes, offset)]
+        )
     low, high = (np.zeros(0), np.zeros(0)) if family.normal else (block.x.min(axis=0), block.x.max(axis=0))
     return Survey(moments, sums, low, high, len(block))
 
@@ -149,12 +149,12 @@ def _group_moments(block: Block, target: Floats, pilot: Floats) -> Moments:
     assert block.by is not None
     assert block.weights is not None
     groups, columns = len(pilot), np.vstack([block.x.T, target])
-    total = scatter(block.weights, block.by, groups)
-    mean = scatter(columns * block.weights, block.by, groups) / np.maximum(total, 1e-300)
+    total = add_by_code(block.weights, block.by, groups)
+    mean = add_by_code(columns * block.weights, block.by, groups) / np.maximum(total, 1e-300)
     columns -= mean[:, block.by]
     products = np.zeros((groups, len(columns), len(columns)))
     for at, column in enumerate(columns):
         if column.any():
-            sums = scatter(columns[at:] * (column * block.weights), block.by, groups).T
+            sums = add_by_code(columns[at:] * (column * block.weights), block.by, groups).T
             products[:, at, at:] = products[:, at:, at] = sums
     return Moments(total, mean.T, products, pilot)

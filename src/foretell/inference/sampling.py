@@ -9,6 +9,7 @@ from scipy import special
 
 from foretell.arrays import Floats
 from foretell.distributions.regression.averaging import log_sum
+from foretell.distributions.regression.bell import Bell
 from foretell.distributions.regression.rules import lattice
 
 # Given points that are roughly standard normal under the target, and one spare uniform number each.
@@ -88,36 +89,44 @@ def _student_points(size: int, axes: int, seeds: tuple[int, ...]) -> tuple[Float
 
 @dataclass(frozen=True)
 class _Proposal:
+    """Student t points, skewed along each axis, then stretched and moved."""
+
     centre: Floats
     root: Floats
+    skew: Floats
 
     def draw(self, target: LogTarget, size: int, seeds: tuple[int, ...]) -> tuple[Floats, Floats]:
         standard, log_density, spare = _student_points(size, len(self.centre), seeds)
-        points = self.centre + standard @ self.root.T
-        logs = target(points, spare) - log_density + np.log(np.diag(self.root)).sum()
+        bell = Bell.skewed(np.zeros(1), np.ones(1), self.skew)
+        points = self.centre + bell.at(standard) @ self.root.T
+        log_volume = np.log(bell.slope(standard)).sum(axis=1) + np.log(np.diag(self.root)).sum()
+        logs = target(points, spare) - log_density + log_volume
         return points, np.where(np.isfinite(logs), logs, -np.inf)
 
     def matched(self, points: Floats, log_weights: Floats) -> _Proposal:
-        """Move towards the sample's moments, as far as its effective size justifies."""
+        """Move towards the sample's moments, each as far as its effective size justifies."""
         power, axes = 1.0, len(self.centre)
         while (size := 1 / np.sum((weights := normalised(power * log_weights)) ** 2)) < 20 + axes and power > 1e-6:
             power /= 2
-        centre = weights @ points
-        covariance = (points - centre).T * weights @ (points - centre)
-        trust = size / (size + axes**2 / 4)
-        return _Proposal(
-            centre if size > 4 * axes else (centre + self.centre) / 2,
-            np.linalg.cholesky(trust * covariance + (1 - trust) * self.root @ self.root.T),
-        )
+        scores = np.linalg.solve(self.root, (points - self.centre).T).T
+        shift = weights @ scores
+        scores -= shift
+        covariance = scores.T * weights @ scores
+        sds, trust = np.sqrt(np.diag(covariance)), size / (size + 10 + axes)
+        correlation = np.eye(axes) + (covariance / np.outer(sds, sds) - np.eye(axes)) * size / (size + axes**2 / 2)
+        # A little less skew than the sample's keeps the short tail of the proposal the longer one.
+        skew = self.skew + trust * (np.clip(0.8 * weights @ (scores / sds) ** 3, -0.8, 0.8) - self.skew)
+        root = self.root @ (sds[:, None] ** trust * np.linalg.cholesky(correlation))
+        return _Proposal(self.centre + self.root @ (trust * shift), root, skew)
 
 
 def sample(target: LogTarget, axes: int, sizes: tuple[int, ...], goal: float) -> Sample:
     """Adapt a proposal, then sample with runs of each of `sizes` in turn until the error is within `goal`."""
-    proposal, best = _Proposal(np.zeros(axes), np.eye(axes)), 0.0
+    proposal, best = _Proposal(np.zeros(axes), np.eye(axes), np.zeros(axes)), 0.0
     for adaptation in range(_MOST_ADAPTATIONS):
-        points, log_weights = proposal.draw(target, sizes[0], (REPLICATES + adaptation,))
+        points, log_weights = proposal.draw(target, sizes[min(axes > 16, len(sizes) - 1)], (REPLICATES + adaptation,))
         share = 1 / np.sum(normalised(log_weights) ** 2) / len(points)
-        if share > 0.75:
+        if share > 0.85:
             break
         proposal = proposal.matched(points, log_weights)
         if share > 0.4 or 0.1 < share < 1.15 * best:

@@ -9,7 +9,6 @@ from foretell.checks.folds import column_for
 from foretell.checks.holdout import Holdout
 from foretell.distributions.base import quiet
 from foretell.errors import InputError
-from foretell.inference.normal.problem import outcome
 from foretell.inference.solutions.fitted import Fitted
 from foretell.scores.validation import Validation
 from foretell.tables.source import Source
@@ -67,6 +66,6 @@ class Checks:
         # Residuals that are only rounding error have nothing to show.
         some = self.each_row.predictive[block.positions[:3]]
         is_exact = (
-            not some.discrete and (np.subtract(*some.interval(0.5)[::-1]) < 1e-8 * np.abs(outcome(block)).max()).all()
+            not some.discrete and (np.subtract(*some.interval(0.5)[::-1]) < 1e-8 * np.abs(block.outcomes).max()).all()
         )
         return [*([] if is_exact else find(evidence)), *prior_findings(self._fitted, block)]

@@ -14,7 +14,6 @@ from foretell.families import FAMILIES, Family
 from foretell.formula.block import Block
 from foretell.formula.design import Design
 from foretell.formula.levels import Levels
-from foretell.inference.normal.problem import outcome
 from foretell.inference.rows import HeldRows, Rows, no_rows, training_rows
 from foretell.inference.setup import Setup
 from foretell.inference.solutions.solving import is_linear, solve_regression
@@ -47,7 +46,7 @@ def choose_family(design: Design, source: Source, asked: str, stated: dict[str, 
     if len(candidates) == 1:
         return candidates[0].name, "No other family suits this outcome and these settings."
     design, block = _sample(design, rows)
-    tied = np.unique(outcome(block), return_counts=True)[1].max()
+    tied = np.unique(block.outcomes, return_counts=True)[1].max()
     candidates = [family for family in candidates if tied <= max(family.most_tied * len(block), 2)] or candidates
     if len(candidates) == 1 or tied == len(block):
         return min(candidates, key=lambda family: family.complexity).name, "Too many outcomes are equal for any other."
@@ -59,7 +58,7 @@ def choose_family(design: Design, source: Source, asked: str, stated: dict[str, 
 
 
 def _breaks(families: list[type[Family]], block: Block) -> Bools:
-    return np.array([any(broken.any() for broken, _ in family.faults(outcome(block), None)) for family in families])
+    return np.array([any(broken.any() for broken, _ in family.faults(block.outcomes, None)) for family in families])
 
 
 def _candidates(design: Design, rows: Rows, stated: dict[str, str], method: str) -> list[type[Family]]:

@@ -9,9 +9,8 @@ from foretell.arrays import Floats
 from foretell.distributions.base import Distribution, quiet
 from foretell.errors import InputError
 from foretell.formula.block import Block
-from foretell.inference.normal.problem import outcome
 from foretell.inference.predictions.quantities import Quantity
-from foretell.inference.predictions.targets import effect_rows, groups_of
+from foretell.inference.predictions.targets import effect_rows
 from foretell.inference.solutions.base import Solution
 from foretell.inference.solutions.fitted import Fitted
 from foretell.priors.stated import coefficient_names, find
@@ -112,9 +111,9 @@ def log_likelihood(
     if block.weights is not None:
         block = block.take(np.arange(len(block)).repeat(np.round(block.weights).astype(np.intp)))
     named, eta = draws(solution, size, rng, block)
-    family, y = solution.setup.family, outcome(block)
+    family, y = solution.setup.family, block.outcomes
     likelihood = family.given(
-        {name: named[name].reshape(size, -1)[:, groups_of(block)] for name in family.own()}, block.trials
+        {name: named[name].reshape(size, -1)[:, block.groups] for name in family.own()}, block.trials
     )
     return named, likelihood.kernel(y, eta) + likelihood.constant(y), y
 

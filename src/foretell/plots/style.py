@@ -72,7 +72,7 @@ def _thin_ticks(ax: Axes) -> None:
 
     if isinstance(locator := ax.xaxis.get_major_locator(), AutoLocator):
         labels = [label.get_text() for label in ax.get_xticklabels()]
-        if (room := int(letters_across(ax) / (max(map(len, labels)) + 2))) < len(labels) - 2:
+        if (room := int(letters_across(ax) / (max(map(len, labels), default=0) + 2))) < len(labels) - 2:
             locator.set_params(nbins=max(room, 2))
 
 

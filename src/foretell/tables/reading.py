@@ -81,9 +81,16 @@ def choose_reading(cells: pl.Series, conventions: Conventions) -> Reading:
     return _judge(cells, conventions)
 
 
+def _has_number_or_date(cells: pl.Series) -> bool:
+    # Polars compiles the pattern on every call, which would be a fifth of one row's prediction.
+    if len(cells) < 20 and not any(character.isdigit() for cell in cells.to_list() for character in cell or ""):
+        return False
+    return cells.str.contains(_NUMBER_OR_DATE).any()
+
+
 def _judge(cells: pl.Series, conventions: Conventions) -> Reading:
     from_file = conventions.from_file
-    if not from_file and not cells.str.contains(_NUMBER_OR_DATE).any():
+    if not from_file and not _has_number_or_date(cells):
         return Reading("text")
     filled = clean(cells, Reading("number")).drop_nulls()
     text = Reading("text", from_file, conventions.decimal or ".", conventions.day_first)

@@ -6,6 +6,7 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from foretell.arrays import Floats, Ints
+from foretell.codes import as_run, split_by
 from foretell.distributions.base import Distribution
 from foretell.threads import parallel_map, slices
 
@@ -33,18 +34,24 @@ class Stitched(Distribution):
 
     def gather(self, function: Callable[[Distribution, Ints], Floats], leading: tuple[int, ...] = ()) -> Floats:
         """Join `function(law, positions)` of every part along the last axis."""
-        result = np.full((*leading, *self.shape), np.nan)
-
-        def fill(part: Part) -> None:
-            result[..., part[0]] = function(part[1](), part[0])
-
-        parallel_map(fill, self.parts)
-        return result
+        return self._gathered(lambda law, rows: (function(law, rows),), (1, *leading))[0]
 
     def gather_pair(self, function: Callable[[Distribution], tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
         """`gather`, for a function that gives two values a row."""
-        both = self.gather(lambda law, _: np.stack([np.broadcast_to(end, law.shape) for end in function(law)]), (2,))
-        return both[0], both[1]
+        first, second = self._gathered(lambda law, _: function(law), (2,))
+        return first, second
+
+    def _gathered(self, function: Callable[[Distribution, Ints], Sequence[Floats]], leading: tuple[int, ...]) -> Floats:
+        is_whole = sum(len(rows) for rows, _ in self.parts) == self.shape[0]
+        result = np.empty((*leading, *self.shape)) if is_whole else np.full((*leading, *self.shape), np.nan)
+
+        def fill(part: Part) -> None:
+            place = as_run(part[0])
+            for target, values in zip(result, function(part[1](), part[0]), strict=True):
+                target[..., place] = values
+
+        parallel_map(fill, self.parts)
+        return result
 
     def _at(self, x: Floats, function: Callable[[Distribution, Floats], Floats]) -> Floats:
         shape = np.broadcast_shapes(x.shape, self.shape)
@@ -114,10 +121,3 @@ class Stitched(Distribution):
 
 def _rows_of(build: Callable[[], Distribution], index: Ints) -> Distribution:
     return build()._take(index)
-
-
-def split_by(codes: Ints) -> list[tuple[int, Ints]]:
-    """Each code that occurs, with the positions where it does."""
-    order = np.argsort(codes, kind="stable")
-    runs = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
-    return [(int(codes[run[0]]), run) for run in runs if len(run)]

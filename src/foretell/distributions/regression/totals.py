@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from foretell.arrays import Floats, Ints
+from foretell.codes import add_by_code, members
 from foretell.distributions.base import Distribution, JointSampler
 from foretell.distributions.predictive import Predictive
-from foretell.distributions.sums import add_by_code, members
 from foretell.distributions.views import View
 from foretell.threads import slices
 

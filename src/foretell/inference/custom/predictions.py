@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from foretell.arrays import Bools, Floats, Ints
+from foretell.codes import add_by_code, members
 from foretell.distributions.base import Distribution, JointSampler, quiet
 from foretell.distributions.regression.averaging import log_sum
 from foretell.distributions.regression.stitched import Stitched
 from foretell.distributions.regression.totals import Summable, Total, swapped
 from foretell.distributions.sampled import sampled_law
-from foretell.distributions.sums import add_by_code, members
 from foretell.distributions.tabulated import Tabulated, quantile_table
 from foretell.distributions.views import View
 from foretell.errors import InputError

@@ -5,8 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from foretell.arrays import Floats, Ints
+from foretell.codes import add_by_code
 from foretell.formula.block import Block
-from foretell.inference.linalg import scatter, weighted_gram
+from foretell.inference.linalg import weighted_gram
 from foretell.inference.normal.coupling import Coupling
 from foretell.inference.normal.integrals import GroupSites
 from foretell.inference.normal.layout import Layout
@@ -56,12 +57,12 @@ class Assembly:
         (first, second), index = self._dense_pairs
         remaining = iter(index)
         for places, values in self.slots:
-            gradient += scatter(sites.gradient * values, places, size)
+            gradient += add_by_code(sites.gradient * values, places, size)
             weights = sites.curvature * values
             for run in self._column_runs(weights.size) if p else []:
-                hessian[:, run, p:] += scatter(weights[:, None] * self.x.T[run], places - p, size - p)
+                hessian[:, run, p:] += add_by_code(weights[:, None] * self.x.T[run], places - p, size - p)
             hessian[:, first, second] += sum(
-                scatter(weights * other, next(remaining), len(first)) for _, other in self.slots
+                add_by_code(weights * other, next(remaining), len(first)) for _, other in self.slots
             )
         hessian[:, p:, :p] = hessian[:, :p, p:].mT
         return Sums(sites.value, gradient, hessian)
@@ -74,7 +75,7 @@ class Assembly:
         pairs, index = self._lead_pairs
         sparse = np.zeros((*weights.shape[:2], pairs.shape[1]))
         for (_, values), pair in zip(self.slots, index, strict=True):
-            sparse += scatter(weights * values, pair, pairs.shape[1])
+            sparse += add_by_code(weights * values, pair, pairs.shape[1])
         is_small = gradient[0].size * self.layout.size <= _WHOLE_COUPLING
         whole = np.zeros((*gradient.shape, self.layout.size if is_small else self.layout.columns))
         for run in self._column_runs(weights.size):

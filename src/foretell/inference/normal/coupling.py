@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from foretell.arrays import Floats, Ints
-from foretell.inference.linalg import product, scatter
+from foretell.codes import add_by_code
+from foretell.inference.linalg import product
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,7 @@ class Coupling:
         result[:, : self.whole.shape[3]] = np.vecmat(left.reshape(len(left), -1), self._flat)
         if self.sparse.size:
             groups, columns = self.pairs[0]
-            result += scatter((self.sparse * left[:, groups]).sum(axis=2), columns, size)
+            result += add_by_code((self.sparse * left[:, groups]).sum(axis=2), columns, size)
         return result
 
     def subtract_gram(self, matrices: Floats) -> None:
@@ -79,5 +80,5 @@ class Coupling:
         if self.sparse.size:
             groups, columns = self.pairs[0]
             terms = np.einsum("pka,kpb->kabp", other[:, groups, :, columns], self.sparse)
-            result += np.moveaxis(scatter(terms, groups, self.whole.shape[1]), 3, 1)
+            result += np.moveaxis(add_by_code(terms, groups, self.whole.shape[1]), 3, 1)
         return result

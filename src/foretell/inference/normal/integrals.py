@@ -14,7 +14,7 @@ from foretell.inference.batches import combine
 from foretell.inference.hyper.space import Hyper
 from foretell.inference.linalg import product
 from foretell.inference.normal.layout import Layout
-from foretell.inference.normal.problem import outcome, row_sites, weighted
+from foretell.inference.normal.problem import row_sites, weighted
 from foretell.inference.normal.sites import Conditional, Rule, averaged, conditional, group_sums
 from foretell.inference.normal.state import State
 
@@ -76,7 +76,7 @@ def group_sites(
         -1, *loadings.shape[:2]
     )
     variance = None if state.root is None else state.shared_variance(layout, block)
-    value, gradient, curvature = averaged(hyper.likelihood(family, block), outcome(block), eta, variance, rule.inner)
+    value, gradient, curvature = averaged(hyper.likelihood(family, block), block.outcomes, eta, variance, rule.inner)
     mean, root = state.lead.mean[:, chunk.groups], state.lead.root[:, chunk.groups]
     logs = group_sums(weighted(value, block), chunk.starts) + log_masses(
         points, weights, mean, root, hyper, layout.lead

@@ -146,17 +146,11 @@ def row_sites(family: type[Family], layout: Layout, hyper: Hyper, state: State, 
     variance = state.shared_variance(layout, block) if rule.inner else None
     if variance is not None and state.lead is not None:
         variance += (state.loadings(layout, block) ** 2).sum(axis=2)
-    likelihood, y, eta = hyper.likelihood(family, block), outcome(block), state.centre(layout, block)
+    likelihood, y, eta = hyper.likelihood(family, block), block.outcomes, state.centre(layout, block)
     value, gradient, curvature = averaged(likelihood, y, eta, variance, rule.inner)
     # A group's few rows cannot outweigh one that bends the wrong way, as all the rows together do.
     is_exposed = state.lead is not None and not rule.inner
     return value, gradient, likelihood.safe_curvature(y, eta, curvature) if is_exposed else curvature
-
-
-def outcome(block: Block) -> Floats:
-    """The outcomes of training rows."""
-    assert block.y is not None
-    return block.y
 
 
 def node_runs(nodes: int, block: Block, points: int = 1) -> list[slice]:
@@ -177,15 +171,15 @@ def _row_sums(family: type[Family], layout: Layout, hyper: Hyper, state: State, 
 def _log_likelihood(family: type[Family], layout: Layout, hyper: Hyper, state: State, block: Block) -> Floats:
     def run(nodes: slice) -> Floats:
         kernel = take(hyper, nodes).likelihood(family, block).kernel
-        return weighted(kernel(outcome(block), take(state, nodes).centre(layout, block)), block).sum(axis=1)
+        return weighted(kernel(block.outcomes, take(state, nodes).centre(layout, block)), block).sum(axis=1)
 
     return join(parallel_map(run, node_runs(len(state.mean), block)))
 
 
 def _constant(family: type[Family], hyper: Hyper, block: Block) -> Floats:
     # Counts repeat, and the constant is often the dearest part of the likelihood.
-    y, codes = np.unique(outcome(block), return_inverse=True) if family.discrete else (outcome(block), None)
-    weights = np.ones(len(block.x)) if block.weights is None else block.weights
+    y, codes = np.unique(block.outcomes, return_inverse=True) if family.discrete else (block.outcomes, None)
+    weights = block.repeats
     counts = weights if codes is None else np.bincount(codes, weights, len(y))
     runs = node_runs(len(hyper), block)
     return join([(take(hyper, nodes).likelihood(family, block).constant(y) * counts).sum(axis=1) for nodes in runs])

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from foretell.arrays import Floats, Ints
-from foretell.distributions.regression.stitched import split_by
+from foretell.codes import split_by
 from foretell.formula.block import Block
 from foretell.inference.batches import take
 from foretell.inference.linalg import apply

@@ -4,9 +4,9 @@ import numpy as np
 from scipy import special
 
 from foretell.arrays import Floats, Ints
+from foretell.codes import add_by_code
 from foretell.distributions.regression.rules import hermite
 from foretell.formula.block import Block
-from foretell.inference.linalg import scatter
 from foretell.inference.posterior import Posterior
 from foretell.threads import slices
 
@@ -62,12 +62,14 @@ def _within(posterior: Posterior, block: Block, variance: Floats) -> Floats:
 def eta_sums(posterior: Posterior, block: Block, codes: Ints, count: int) -> tuple[Floats, Floats]:
     """At each node, the mean and variance of the sum of η over the rows with each code."""
     layout, state, known = posterior.layout, posterior.state, posterior.known(block)
-    mean = scatter(state.centre(layout, known), codes, count)
+    mean = add_by_code(state.centre(layout, known), codes, count)
     variance = np.zeros_like(mean)
     if state.root is not None:
         for run in slices(state.root.shape[2], _CELLS // mean.shape[0] // len(block)):
-            variance += (scatter(state.response(layout, known, state.root[..., run]).mT, codes, count) ** 2).sum(axis=1)
+            variance += (add_by_code(state.response(layout, known, state.root[..., run]).mT, codes, count) ** 2).sum(
+                axis=1
+            )
     for factor, loadings in posterior.own_loadings(block).items():
         cells, cell = np.unique(block.codes[factor] * count + codes, return_inverse=True)
-        variance += scatter((scatter(loadings.mT, cell, len(cells)) ** 2).sum(axis=1), cells % count, count)
+        variance += add_by_code((add_by_code(loadings.mT, cell, len(cells)) ** 2).sum(axis=1), cells % count, count)
     return mean, variance

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from foretell.arrays import Floats, Ints
+from foretell.arrays import Bools, Floats, Ints
 from foretell.distributions.regression.blend import BLOCK
 from foretell.distributions.regression.compound import Compound
 from foretell.distributions.regression.links import IDENTITY
@@ -91,10 +91,18 @@ class LinearRows(View):
         typical = shares @ leverage
         drift = (shares @ ((shortcut.mean - shares @ shortcut.mean) / shortcut.sigma[:, None]) ** 2 / typical).sum()
         stretch = shares @ (leverage / typical - 1) ** 2
-        spread, wobble = np.stack([typical, typical * np.sqrt(stretch)]) @ self._squares
-        z = 1 - special.ndtri(tail)
-        error = z * (drift * spread + (z * wobble) ** 2 / (1 + spread) / 4) / (1 + spread) / 2
-        return self._centre(shares), x * np.sqrt(1 + spread), np.flatnonzero(~(error + 0 * x < _EXACT))
+        spread, z = typical @ self._squares, 1 - special.ndtri(tail)
+
+        def is_exact(spread: Floats) -> Bools:
+            share = spread / (1 + spread)
+            return z * share * (drift + z * z * stretch.max(initial=0.0) * share / 4) / 2 + 0 * x < _EXACT
+
+        # The error grows with the spread, so the widest row usually answers for them all.
+        inexact = (
+            np.empty(0, dtype=np.intp) if is_exact(spread.max(keepdims=True)) else np.flatnonzero(~is_exact(spread))
+        )
+        spread += 1
+        return self._centre(shares), x * np.sqrt(spread, out=spread), inexact
 
     def _mended(self, eta: Floats, inexact: Ints, q: float, upper: bool) -> Floats:
         values = self._family.link.mean(eta)

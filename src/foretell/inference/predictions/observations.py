@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from foretell.arrays import Floats, Ints
+from foretell.codes import add_by_code, members, split_by
 from foretell.distributions.base import Distribution
-from foretell.distributions.regression.stitched import Stitched, split_by
+from foretell.distributions.regression.stitched import Stitched
 from foretell.distributions.regression.totals import Summable
-from foretell.distributions.sums import add_by_code, members
 from foretell.formula.block import Block
 from foretell.inference.batches import take
 from foretell.inference.posterior import Posterior

@@ -18,7 +18,7 @@ from foretell.formula.block import Block
 from foretell.inference.batches import join, take
 from foretell.inference.posterior import Posterior
 from foretell.inference.predictions.scenarios import Scenarios
-from foretell.inference.predictions.targets import Targets, groups_of
+from foretell.inference.predictions.targets import Targets
 from foretell.tables.stacking import concat_tables
 
 if TYPE_CHECKING:
@@ -101,7 +101,7 @@ class Hyperparameter(Quantity):
         self.name = name
 
     def _block_law(self, block: Block) -> Distribution:
-        return self.solution.hyperparameter(self.name, groups_of(block))
+        return self.solution.hyperparameter(self.name, block.groups)
 
     def _drawn(self, posterior: Posterior, nodes: Ints, block: Block, eta: Floats, rng: np.random.Generator) -> Floats:
         return posterior.hyperparameter_draws(self.name, nodes, rng)[:, None]

@@ -8,9 +8,9 @@ import numpy as np
 from scipy import special
 
 from foretell.arrays import Floats, Ints
+from foretell.codes import split_by
 from foretell.distributions.regression.bell import Bell
 from foretell.distributions.regression.rules import lattice, standardised
-from foretell.distributions.regression.stitched import split_by
 from foretell.families import Family
 from foretell.formula.block import Block
 from foretell.inference.batches import join, take

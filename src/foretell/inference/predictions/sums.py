@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foretell.arrays import Floats, Ints
+from foretell.codes import add_by_code
 from foretell.distributions.base import Distribution
 from foretell.distributions.regression.bell import Bell
 from foretell.distributions.regression.compound import Compound
@@ -15,7 +16,6 @@ from foretell.distributions.regression.thinning import stratify, thin
 from foretell.distributions.tabulated import Tabulated, quantile_table, tabulate_counts
 from foretell.families import Family
 from foretell.formula.block import Block
-from foretell.inference.linalg import scatter
 from foretell.inference.posterior import Posterior
 from foretell.inference.predictions.covariance import eta_sums
 from foretell.inference.predictions.scenarios import Scenarios
@@ -41,7 +41,7 @@ class Sums:
             present, codes = np.unique(self.codes[rows], return_inverse=True)
 
             def run(likelihood: Family, eta: Floats, rng: np.random.Generator, codes: Ints = codes) -> Floats:
-                return scatter(function(likelihood, eta, rng), codes, int(codes.max()) + 1)
+                return add_by_code(function(likelihood, eta, rng), codes, int(codes.max()) + 1)
 
             part = Scenarios.even(posterior, self.draws, seed).map(self.block.take(rows), run, width)
             total = np.zeros((*part.shape[:-1], self.count)) if total is None else total
@@ -109,7 +109,7 @@ class Sums:
         if not likelihood.discrete:
             return Tabulated(quantile_table(likelihood.link.eta(draws)), link=likelihood.link)
         low, high = (
-            scatter(np.broadcast_to(end, len(self.block)), self.codes, self.count) for end in likelihood.bounds()
+            add_by_code(np.broadcast_to(end, len(self.block)), self.codes, self.count) for end in likelihood.bounds()
         )
         return tabulate_counts(np.clip(draws, low, high), low, high)
 

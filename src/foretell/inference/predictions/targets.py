@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from foretell.arrays import Bools, Floats, Ints
+from foretell.codes import as_run
 from foretell.errors import InputError
 from foretell.formula.block import Block
 from foretell.inference.setup import Setup
@@ -35,8 +36,7 @@ class Targets:
         rows = setup.design.new_rows(table, effects)
 
         def build(index: Ints) -> Block:
-            is_run = len(index) > 1 and index[-1] - index[0] == len(index) - 1 and (np.diff(index) == 1).all()
-            return setup.prepare(rows.block(slice(index[0], index[-1] + 1) if is_run else index))
+            return setup.prepare(rows.block(as_run(index)))
 
         return Targets(build, np.arange(len(rows)), rows.missing, table, effects)
 
@@ -54,7 +54,7 @@ class Targets:
 
     def block(self, index: Ints | slice = slice(None)) -> Block:
         """These rows as arrays."""
-        return self.build(self.index[index])
+        return self.build(self.index[as_run(index) if isinstance(index, np.ndarray) else index])
 
     def column(self, name: str) -> np.ndarray:
         """These rows' values in a column of their table."""
@@ -63,12 +63,7 @@ class Targets:
 
     def by(self) -> Ints:
         """Each row's `by` group."""
-        return np.concatenate([groups_of(self.block(run)) for run in slices(len(self), 1 << 16)])
-
-
-def groups_of(block: Block) -> Ints:
-    """Each row's `by` group; 0 without `by`."""
-    return np.zeros(len(block), dtype=np.intp) if block.by is None else block.by
+        return np.concatenate([self.block(run).groups for run in slices(len(self), 1 << 16)])
 
 
 def contrasts(setup: Setup, x: Floats, offset: Floats | None, by: Ints) -> Block:

@@ -12,7 +12,7 @@ from foretell.inference.hyper.space import Hyper
 from foretell.inference.moments import Survey
 from foretell.inference.normal.grouped import OUTER_WIDTHS, GroupedProblem
 from foretell.inference.normal.layout import Layout
-from foretell.inference.normal.problem import outcome, weighted
+from foretell.inference.normal.problem import weighted
 from foretell.inference.normal.state import State
 from foretell.inference.posterior import Posterior
 from foretell.inference.routes.quadrature import Nodes
@@ -135,7 +135,7 @@ def _bends(family: type[Family], layout: Layout, hyper: Hyper, state: State, blo
     variance = state.shared_variance(layout, block)
     if state.lead is not None:
         variance += (state.loadings(layout, block) ** 2).sum(axis=2)
-    third, fourth = bends(hyper.likelihood(family, block), outcome(block), state.centre(layout, block), variance)
+    third, fourth = bends(hyper.likelihood(family, block), block.outcomes, state.centre(layout, block), variance)
     return weighted(third[0], block), weighted(fourth[0], block)
 
 

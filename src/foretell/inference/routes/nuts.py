@@ -7,11 +7,11 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from foretell.arrays import Floats
+from foretell.codes import add_by_code
 from foretell.formula.block import Block
 from foretell.inference.chains import run_chains
 from foretell.inference.hyper.space import Hyper
-from foretell.inference.linalg import scatter
-from foretell.inference.normal.problem import Problem, outcome, weighted
+from foretell.inference.normal.problem import Problem, weighted
 from foretell.inference.normal.sites import LAPLACE
 from foretell.inference.normal.state import Lead, State
 from foretell.inference.posterior import Posterior, tabulate
@@ -74,12 +74,12 @@ def _runs(lengths: list[int]) -> list[slice]:
 
 def _row_terms(problem: Problem, hyper: Hyper, state: State, block: Block) -> Floats:
     """In one vector: the log likelihood at each node, then its gradients in the coefficients and the effects."""
-    likelihood, y = hyper.likelihood(problem.family, block), outcome(block)
+    likelihood, y = hyper.likelihood(problem.family, block), block.outcomes
     kernel, gradient, _ = likelihood.slopes(y, state.centre(problem.layout, block))
     values = weighted(kernel + likelihood.constant(y), block).sum(axis=1)
     gradient = weighted(gradient[0], block)
     effects = zip(block.codes, block.z, problem.layout.levels, strict=True)
-    pulls = [scatter(z.T * gradient, codes, levels).T.ravel() for codes, z, levels in effects]
+    pulls = [add_by_code(z.T * gradient, codes, levels).T.ravel() for codes, z, levels in effects]
     return np.concatenate([np.broadcast_to(values, len(hyper)), gradient @ block.x, *pulls])
 
 

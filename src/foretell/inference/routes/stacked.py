@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from foretell.arrays import Floats, Ints
-from foretell.distributions.regression.stitched import split_by
-from foretell.distributions.sums import members
+from foretell.codes import members, split_by
 from foretell.families import Family
 from foretell.formula.block import Block
 from foretell.inference.batches import take
@@ -14,7 +13,7 @@ from foretell.inference.diagnostics import Diagnostics
 from foretell.inference.hyper.space import Hyper
 from foretell.inference.linalg import diagonal
 from foretell.inference.moments import Survey
-from foretell.inference.normal.problem import Advance, Problem, Sums, outcome
+from foretell.inference.normal.problem import Advance, Problem, Sums
 from foretell.inference.normal.sites import Rule, averaged, inner_nodes
 from foretell.inference.normal.solver import solve
 from foretell.inference.normal.state import State
@@ -100,7 +99,7 @@ def fit_stacked(setup: Setup, block: Block, priors: Priors, survey: Survey) -> d
             fill if part is None else part
             for part, fill in ((padded.offset, 0 * ones), (padded.trials, ones), (padded.weights, ones))
         )
-        arrays = padded.x, outcome(padded), offset, trials, weights * (places < sizes[groups, None])
+        arrays = padded.x, padded.outcomes, offset, trials, weights * (places < sizes[groups, None])
         stack = _Stack(
             setup.family, setup.layout, HeldRows(padded.take(slice(1))), take(priors.coefficients, groups), *arrays
         )

@@ -57,7 +57,7 @@ def _no_effects(problem: Problem) -> Lead | None:
 def _effect_sds(setup: Setup, block: Block, coefficients: Floats, noise: float) -> tuple[list[float], float]:
     """Each factor's sd and the noise that is left, by a few rounds of EM that treat the effects as independent."""
     left = residuals(setup.family, block, coefficients[None])
-    weights = np.ones(len(block)) if block.weights is None else block.weights
+    weights = block.repeats
     counts = [np.bincount(codes, weights) for codes in block.codes]
     effects = [np.zeros(len(count)) for count in counts]
     variances, within = np.full(len(counts), noise**2 / (1 + len(counts))), noise**2 / 2

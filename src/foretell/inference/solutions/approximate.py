@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 
 from foretell.arrays import Bools, Ints
+from foretell.codes import split_by
 from foretell.distributions.regression.bell import Bell
 from foretell.distributions.regression.compound import Compound
-from foretell.distributions.regression.stitched import split_by
 from foretell.errors import InputError
 from foretell.formula.block import Block
 from foretell.inference.batches import join, take
@@ -20,16 +20,15 @@ from foretell.inference.known import from_priors, space_of
 from foretell.inference.leaving import leave_each
 from foretell.inference.moments import Survey, survey
 from foretell.inference.normal.grouped import GroupedProblem
-from foretell.inference.normal.problem import Problem, outcome
+from foretell.inference.normal.problem import Problem
 from foretell.inference.normal.state import State
 from foretell.inference.posterior import Posterior
-from foretell.inference.predictions.targets import groups_of
 from foretell.inference.routes.choice import Approximation, approximate
 from foretell.inference.routes.stacked import can_stack, fit_stacked
 from foretell.inference.routes.start import starting_point
 from foretell.inference.rows import HeldRows, Rows, no_rows, training_rows
 from foretell.inference.setup import Setup
-from foretell.inference.solutions.fitted import Counts, Fitted, LeftOut, extended, weights_of, without_by
+from foretell.inference.solutions.fitted import Counts, Fitted, LeftOut, extended, without_by
 from foretell.priors.coefficients import Priors
 from foretell.tables.source import Source
 from foretell.tables.stacking import concat_sources
@@ -100,7 +99,7 @@ class Approximate(Fitted):
         return np.where(flags[groups], np.argmax(flags), groups)
 
     def compound(self, block: Block) -> Compound:
-        groups, (flags, laws) = groups_of(block), self._plain
+        groups, (flags, laws) = block.groups, self._plain
         if laws is None or laws.root is None or not flags[groups[0]]:
             return super().compound(block)
         places = (np.cumsum(flags) - 1)[groups]
@@ -119,8 +118,8 @@ class Approximate(Fitted):
 
     def refitted(self, block: Block, quickly: bool = False) -> Self:
         # Rows of weight zero stay in a hierarchy, where they keep their groups' places.
-        counted = weights_of(block) > 0
-        kept = np.isin(groups_of(block), groups_of(block)[counted]) if block.codes else counted
+        counted = block.repeats > 0
+        kept = np.isin(block.groups, block.groups[counted]) if block.codes else counted
         setup = replace(self.setup, method="sketch" if quickly else "refit")
         return replace(self, fits=Approximate.fit(setup, HeldRows(block.take(kept)), self)[0].fits)
 
@@ -129,7 +128,7 @@ class Approximate(Fitted):
 
     def score_against(self, fewer: Self, row: Block) -> float:
         family = self.setup.family
-        constant = 0.0 if family.own() else family.given({}, row.trials).constant(outcome(row))
+        constant = 0.0 if family.own() else family.given({}, row.trials).constant(row.outcomes)
         return float(np.sum(self.fits[0].evidence - fewer.fits[0].evidence + constant))
 
     def only(self, group: int) -> Self:
@@ -137,7 +136,7 @@ class Approximate(Fitted):
 
     def left_out(self, block: Block) -> list[tuple[Ints, Callable[[], LeftOut]]]:
         runs = []
-        for group, own in split_by(groups_of(block)):
+        for group, own in split_by(block.groups):
             rows = HeldRows(block if block.by is None else without_by(block, own))
             fit, problem = self.fits[group], _problem(self.setup, rows, take(self.priors, slice(group, group + 1)))
             found = leave_each(problem, fit)
@@ -163,7 +162,7 @@ def _fit_groups(
         return {0: _fit_group(setup, rows, priors, found, starts.get(0))}
     is_stacked = setup.method in {"auto", "refit"} and can_stack(setup, priors)
     fits = fit_stacked(setup, rows.whole, priors, found) if is_stacked else {}
-    for group, own in split_by(groups_of(rows.whole)):
+    for group, own in split_by(rows.whole.groups):
         if group not in fits:
             part, held = slice(group, group + 1), HeldRows(without_by(rows.whole, own))
             alone = replace(found, moments=take(found.moments, part), sums=found.sums[part])
@@ -213,14 +212,14 @@ def _padded(setup: Setup, block: Block) -> Block:
         return block
     extra = replace(block.take(np.zeros(len(absent), dtype=np.intp)), weights=np.zeros(len(absent)))
     extra.codes[lead][:] = absent
-    return join([replace(block, weights=weights_of(block)), extra])
+    return join([replace(block, weights=block.repeats), extra])
 
 
 def _least_sigma(setup: Setup, rows: Rows, found: Survey) -> float:
     """Rounded outcomes tie, and heavy tails would let sigma collapse onto the ties, far below the rounding."""
     if setup.family.normal or "sigma" not in setup.family.own():
         return found.resolution()
-    y, steps = outcome(rows.sample), 10.0 ** -np.arange(7)
+    y, steps = rows.sample.outcomes, 10.0 ** -np.arange(7)
     is_rounded = [np.abs(y / step - np.round(y / step)).max() < 1e-6 and np.abs(y).max() < 1e9 * step for step in steps]
     return max(found.resolution(), steps[is_rounded].max(initial=0.0) / 10)
 

@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 
 from foretell.arrays import Floats, Ints
+from foretell.codes import split_by
 from foretell.distributions.base import Distribution, quiet
 from foretell.distributions.predictive import Predictive
 from foretell.distributions.regression.blend import BLOCK
 from foretell.distributions.regression.compound import Compound
-from foretell.distributions.regression.stitched import Part, Stitched, split_by
+from foretell.distributions.regression.stitched import Part, Stitched
 from foretell.formula.block import Block
 from foretell.inference.hyper.names import reported_names
 from foretell.inference.known import plugged_in
 from foretell.inference.posterior import Posterior
 from foretell.inference.predictions.observations import Observations
 from foretell.inference.predictions.quantities import Hyperparameter, Mean, Quantity, draw_together
-from foretell.inference.predictions.targets import Targets, blank_rows, coefficient_rows, groups_of
+from foretell.inference.predictions.targets import Targets, blank_rows, coefficient_rows
 from foretell.inference.setup import Setup
 
 
@@ -35,7 +36,7 @@ class Solution(ABC):
 
     def pieces(self, block: Block, rows: Ints) -> list[tuple[Ints, Posterior]]:
         """Some rows of a block, split by their `by` group, each part with its posterior."""
-        return [(rows[part], self.posterior(group)) for group, part in split_by(groups_of(block)[rows])]
+        return [(rows[part], self.posterior(group)) for group, part in split_by(block.groups[rows])]
 
     def parts(self, targets: Targets, law: Callable[[Block], Distribution]) -> list[Part]:
         """Cut the complete rows into blocks that `compound` takes, each with a builder of its `law`."""
@@ -57,7 +58,7 @@ class Solution(ABC):
 
     def compound(self, block: Block) -> Compound:
         """The law of new observations for one of the `parts`, as a mixture."""
-        posterior = self.posterior(int(groups_of(block)[0]))
+        posterior = self.posterior(int(block.groups[0]))
         return posterior.thinned(posterior.compound(block))
 
     def marginals(self, block: Block) -> Distribution:

@@ -18,18 +18,18 @@ from foretell.inference.batches import take
 from foretell.inference.diagnostics import Diagnostics
 from foretell.inference.known import space_of
 from foretell.inference.moments import survey
-from foretell.inference.normal.problem import Problem, outcome
+from foretell.inference.normal.problem import Problem
 from foretell.inference.posterior import Posterior
 from foretell.inference.predictions.conjugate_rows import ConjugateRows
 from foretell.inference.predictions.quantities import Mean, draw_together
-from foretell.inference.predictions.targets import Targets, coefficient_rows, groups_of
+from foretell.inference.predictions.targets import Targets, coefficient_rows
 from foretell.inference.routes.choice import Approximation, approximate
 from foretell.inference.routes.start import starting_point
 from foretell.inference.rows import HeldRows, training_rows
 from foretell.inference.setup import Setup
 from foretell.inference.solutions.approximate import worst
 from foretell.inference.solutions.base import Solution
-from foretell.inference.solutions.fitted import Counts, Fitted, LeftOut, extended, weights_of
+from foretell.inference.solutions.fitted import Counts, Fitted, LeftOut, extended
 from foretell.priors.coefficients import CoefficientPrior, Law, Priors
 from foretell.priors.stated import find
 from foretell.priors.text import make_prior
@@ -120,12 +120,12 @@ class Conjugate(Fitted):
             return [values]
         return [
             values,
-            self.setup.family.link.eta(values[:, groups_of(block)]) + (0.0 if block.offset is None else block.offset),
+            self.setup.family.link.eta(values[:, block.groups]) + (0.0 if block.offset is None else block.offset),
         ]
 
     def _rows(self, targets: Targets) -> tuple[Ints, Floats]:
         block = targets.block()
-        return groups_of(block), np.where(targets.missing, np.nan, _sizes(block))
+        return block.groups, np.where(targets.missing, np.nan, block.sizes)
 
     def predictive(self, targets: Targets) -> Predictive:
         if not self._is_exact:
@@ -162,8 +162,8 @@ class Conjugate(Fitted):
         )
 
     def refitted(self, block: Block, quickly: bool = False) -> Self:
-        groups, weights = groups_of(block), weights_of(block)
-        total, size = (np.bincount(groups, weights * part, len(self.total)) for part in (outcome(block), _sizes(block)))
+        groups, weights = block.groups, block.repeats
+        total, size = (np.bincount(groups, weights * part, len(self.total)) for part in (block.outcomes, block.sizes))
         return replace(self, total=total, size=size)
 
     def only(self, group: int) -> Self:
@@ -171,7 +171,7 @@ class Conjugate(Fitted):
 
     def left_out(self, block: Block) -> list[tuple[Ints, Callable[[], LeftOut]]]:
         def run(rows: Block) -> LeftOut:
-            groups, y, sizes = groups_of(rows), outcome(rows), _sizes(rows)
+            groups, y, sizes = rows.groups, rows.outcomes, rows.sizes
             others = np.maximum(self.total[groups] - y, 0), np.maximum(self.size[groups] - sizes, 0)
             law = self._prior_model._pick(groups)._after(*others)._predictive(sizes)
             return LeftOut(law, law._logp(y), np.zeros(len(rows)))
@@ -179,10 +179,6 @@ class Conjugate(Fitted):
         return [
             (np.arange(rows.start, rows.stop), partial(run, block.take(rows))) for rows in slices(len(block), 1 << 16)
         ]
-
-
-def _sizes(block: Block) -> Floats:
-    return next((size for size in (block.trials, block.exposure) if size is not None), np.ones(len(block)))
 
 
 def _check(setup: Setup, totals: Totals, source: Source) -> None:

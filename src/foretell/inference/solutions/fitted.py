@@ -114,8 +114,3 @@ def extended[T](old: T, new: T, known: int) -> T:
 def without_by(block: Block, rows: Ints) -> Block:
     """Some rows of one `by` group, for a model without `by`."""
     return replace(block.take(rows), by=None)
-
-
-def weights_of(block: Block) -> Floats:
-    """How often each row counts."""
-    return np.ones(len(block)) if block.weights is None else block.weights

@@ -23,11 +23,10 @@ from foretell.inference.diagnostics import Diagnostics
 from foretell.inference.hyper.space import Hyper
 from foretell.inference.leaving import reweighted
 from foretell.inference.moments import Moments, Survey, survey, surveyed
-from foretell.inference.normal.problem import outcome
 from foretell.inference.normal.state import State
 from foretell.inference.posterior import Posterior, central
 from foretell.inference.predictions.linear_rows import LinearRows, Shortcut
-from foretell.inference.predictions.targets import Targets, groups_of
+from foretell.inference.predictions.targets import Targets
 from foretell.inference.rows import HeldRows, Rows, training_rows
 from foretell.inference.setup import Setup
 from foretell.inference.solutions.fitted import Counts, Fitted, LeftOut, extended
@@ -124,7 +123,7 @@ class Linear(Fitted):
         return Stitched.blocks(rows, build, p + 8, 32 * BLOCK)
 
     def compound(self, block: Block) -> Compound:
-        quadrature, places = self._quadrature(groups_of(block))
+        quadrature, places = self._quadrature(block.groups)
         offset = 0.0 if block.offset is None else block.offset
         if len(quadrature.spectrum.spare) == 1:
             spectrum, (sigma, weights) = quadrature.spectrum, quadrature.nodes
@@ -160,7 +159,7 @@ class Linear(Fitted):
 
     def _left_out(self, block: Block) -> LeftOut:
         """Given sigma, leaving a row out is a rank-one change; the sigmas are then weighted anew."""
-        full, y = self.compound(block), outcome(block)
+        full, y = self.compound(block), block.outcomes
         _, gradient, curvature = full.likelihood.slopes(y, full.eta.mean)
         rest = np.maximum(1 - curvature * full.eta.sd**2, 1e-16)
         variance = full.eta.sd**2 / rest

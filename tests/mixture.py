@@ -1,4 +1,4 @@
-"""The weighted mixture of laws of one kind."""
+"""A mixture of closed forms: a law with several peaks, to try the generic methods on."""
 
 from collections.abc import Callable
 
@@ -20,10 +20,6 @@ class Mixture(Distribution):
     """A mixture whose `components` have shape `(nodes,)` or `(nodes, rows)`.
 
     `weights` has shape `(nodes,)`, and then the rows of one draw share their node; or `(nodes, rows)`.
-
-    >>> from foretell.distributions.normal import Normal
-    >>> Mixture([1, 3], Normal([0, 4], 1)).mean()
-    3.0
     """
 
     shape: tuple[int, ...]
