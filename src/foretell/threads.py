@@ -40,7 +40,7 @@ def on_one_core() -> Iterator[None]:
 
 def parallel_map[T, R](function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """Return `function` of each item, in order. The items share the cores, so BLAS gets one thread meanwhile."""
-    workers = min(os.process_cpu_count() or 1, len(items))
+    workers = min(os.process_cpu_count() or 1, len(items)) if len(items) > 1 else 1
     if workers < 2 or _is_guest.get() or not _busy.acquire(blocking=False):
         return [function(item) for item in items]
     pool = ThreadPoolExecutor(workers)

@@ -51,7 +51,7 @@ class Rows(ABC):
 
 def _block_rows(columns: int, groups: int = 1) -> int:
     """Enough rows to repay the calls, and the sums for every group, and few enough to stay in the cache."""
-    return max(min((1 << 20) // max(columns, 1), 1 << 15), 1024, 4 * groups)
+    return max(min((1 << 19) // max(columns, 1), 1 << 15), 2048, 4 * groups)
 
 
 def _total(parts: Iterable[Any]) -> Any:

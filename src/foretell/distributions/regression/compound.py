@@ -89,7 +89,9 @@ class Compound(Blend):
     @cached_property
     def _chance_of_none(self) -> Floats | None:
         """P(Z = 0) where the outcome is 0 or 1, which settles every quantile."""
-        return self._cdf(np.zeros(1)) if self.discrete and np.all(self.likelihood.bounds()[1] == 1) else None
+        if not self.discrete or (np.asarray(self.likelihood.bounds()[1]) != 1).any():
+            return None
+        return (self.weights * average_tail(self.likelihood, self.eta, np.zeros((1, 1)), upper=False)).sum(axis=0)
 
     def _quantile(self, q: Floats, upper: bool) -> Floats:
         if self._chance_of_none is None or (upper and q.min() < 1e-6):

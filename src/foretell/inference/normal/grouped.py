@@ -35,7 +35,9 @@ class GroupedProblem(Problem):
     @cached_property
     def order(self) -> Ints:
         """The rows in the order of their lead groups."""
-        return np.argsort(self.rows.whole.codes[self.lead], kind="stable")
+        # NumPy sorts narrow integers by radix, in a tenth of the time.
+        narrow = np.min_scalar_type(self.layout.levels[self.lead])
+        return np.argsort(self.rows.whole.codes[self.lead].astype(narrow), kind="stable")
 
     @cached_property
     def block(self) -> Block:

@@ -21,7 +21,7 @@ from foretell.inference.routes.quadrature import Nodes
 _PER_SHIFT, _PER_SKEW, _PER_KURTOSIS, _PER_VARIANCE = 0.4, 0.067, 0.023, 0.121
 # Skew in many effects at once biases their variance, and with it every prediction for a new group.
 _PER_EFFECT_SKEW = 0.08
-_PROBES = 12
+_PROBES, _SPREAD = 12, 0.03
 # New rows may lie further out than the training rows, so the parameters' share of their sd is at least this.
 _LEAST_SHARE = 0.15
 
@@ -78,7 +78,10 @@ def variational_shape(nodes: Nodes) -> Shape:
     if problem.is_normal or not layout.size:
         return Shape(nodes.error + lead_error(nodes), 0.0, share)
     moves, is_effect = _probes(nodes)
-    skew, kurtosis = np.abs(problem.rows.reduce(partial(_cumulants, problem.family, layout, hyper, state, moves)))
+    cumulants = partial(_cumulants, problem.family, layout, hyper, state, moves)
+    # Where even the least certain direction spans many rows, a sample of them sees it too.
+    is_spread = bool(layout.levels) and _widest_move(nodes, moves) < _SPREAD
+    skew, kurtosis = np.abs(cumulants(problem.rows.sample) if is_spread else problem.rows.reduce(cumulants))
     if problem.prior.heavy.any():
         # A Student t prior bends sharply wherever the data leave a coefficient near its scale.
         heavy = problem.prior.heavy
@@ -102,6 +105,12 @@ def lead_error(nodes: Nodes) -> float:
     third, _ = _bends(problem.family, problem.layout, hyper, state, problem.block)
     # Rows of a group lean on its effects in different directions, so their skews add up only in squares.
     return float(_PER_EFFECT_SKEW * (third**2 @ variance**3) / problem.layout.levels[problem.lead] * 3)
+
+
+def _widest_move(nodes: Nodes, moves: Floats) -> float:
+    """A bound on how far any of the moves shifts η, for columns as large as 1 or as in the sample."""
+    reach = np.maximum(np.abs(nodes.problem.rows.sample.x).max(axis=0), 1.0)
+    return float((reach @ np.abs(moves[0, : len(reach)]) + np.abs(moves[0, len(reach) :]).max(axis=0, initial=0)).max())
 
 
 def _probes(nodes: Nodes) -> tuple[Floats, np.ndarray]:

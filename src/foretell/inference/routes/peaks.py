@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from foretell.arrays import Floats
-from foretell.inference.batches import take
+from foretell.inference.batches import join, take
 from foretell.inference.hyper.search import Peak, climb
 from foretell.inference.hyper.space import Space
 from foretell.inference.normal.grouped import GroupedProblem
@@ -42,15 +42,21 @@ class Surface:
 
     def __call__(self, points: Floats) -> Floats:
         spread = self.problem.cost > DEAR and self.problem.layout.size < _LARGE
-        if spread and self.variational and self._point is None and len(points) > 1:
-            self(points[:1])  # one node from afar, and then the others from that one
-        is_near = self._point is not None and np.abs(points - self._point).max() < 0.1
-        solved = solve(self.problem, self.space.at(points), self.state, self.variational, spread, is_near)
+        solved = self._solved(points, spread)
         values = np.nan_to_num(solved.evidence + self.space.log_prior(points), nan=-np.inf, neginf=-np.inf)
         if np.isfinite(values[best := int(np.argmax(values))]):
             self.state, self._point = take(solved.state, slice(best, best + 1)), points[best]
         self.last = (points, solved) if spread else None
         return values
+
+    def _solved(self, points: Floats, spread: bool) -> Solved:
+        if spread and self.variational and self._point is None and len(points) > 1:
+            # One node from afar, and then the others from that one.
+            first = self._solved(points[:1], spread)
+            self.state, self._point = first.state, points[0]
+            return join([first, self._solved(points[1:], spread)])
+        is_near = self._point is not None and np.abs(points - self._point).max() < 0.1
+        return solve(self.problem, self.space.at(points), self.state, self.variational, spread, is_near)
 
 
 def is_biased(problem: Problem, variational: bool) -> bool:
