@@ -130,7 +130,10 @@ def test_large_counts_in_an_unseen_group_have_a_smooth_cdf():
     ids=["one group", "two groups", "a group per row", "groups of one row", "a group of zeros"],
 )
 def test_awkward_groups(family, change):
-    model = fit(family, "y ~ x + (1 | g)", table(family, 40, spread=0.5).with_columns(**change))
+    data = table(family, 40, spread=0.5).with_columns(**change)
+    # With one row in each group, only a prior can tell a normal effect from normal noise.
+    priors = {"sigma": "gamma(8, 8)"} if family == "gaussian" and data["g"].n_unique() == 40 else None
+    model = fit(family, "y ~ x + (1 | g)", data, priors=priors)
     assert np.isfinite(model.predict(NEW).interval()).all()
     assert np.isfinite(model.loo().elpd)
 

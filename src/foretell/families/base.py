@@ -30,6 +30,8 @@ class Family(Likelihood):
     takes_trials: ClassVar[bool] = False
     # The largest share of the outcomes that may have one value, for `auto` to consider the family.
     most_tied: ClassVar[float] = 1.0
+    # The largest value of an own parameter that can be told from infinity, where exact data would drive it there.
+    ceilings: ClassVar[Mapping[str, float]] = {}
     # Prior sds of a coefficient per sd of its column, of a category's, and of a group's effect, in `unit`s.
     prior_widths: ClassVar[tuple[float, float, float]] = (2.5, 4.0, 1.0)
 

@@ -23,6 +23,7 @@ class Gamma(Family):
     description = "a positive amount whose noise grows in step with its mean"
     advice: ClassVar[Mapping[str, str]] = {"heavy_tails": 'Try family="lognormal", whose upper tail is longer.'}
     complexity = 3
+    ceilings: ClassVar[Mapping[str, float]] = {"shape": 1e16}
     discrete = False
     link = LOG
 

@@ -38,7 +38,7 @@ def fit(
     >>> visits = {"calls": [2, 3, 6, 7, 12, 13], "week": [1, 2, 3, 4, 5, 6]}
     >>> model = fit("calls ~ week", visits, family="poisson")
     >>> model.predict({"week": [7]})[0].interval(0.9)
-    (11.0, 35.0)
+    (10.0, 36.0)
     """
     family, method = one_of("family", family, ("auto", *FAMILIES)), one_of("method", method, METHODS)
     stated, source = as_text(priors), open_table(data)

@@ -1,4 +1,4 @@
-"""A Polars query, read batch by batch. Large files and DuckDB relations come this way too."""
+"""A Polars query, read batch by batch. Large files come this way too."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -64,9 +64,11 @@ class LazySource(Source):
     def _reading(self, name: str) -> Reading:
         """Judge a text column once, so that every batch reads it alike."""
         if name not in self._readings:
-            sample = self._run(self._query.select(pl.nth(self.columns.index(name))).drop_nulls().head(_SAMPLE_CELLS))
-            self._readings[name] = choose_reading(sample.to_series(), self._conventions)
+            self._readings[name] = choose_reading(self._first_cells(name, _SAMPLE_CELLS), self._conventions)
         return self._readings[name]
+
+    def _first_cells(self, name: str, count: int) -> pl.Series:
+        return self._run(self._query.select(pl.nth(self.columns.index(name))).drop_nulls().head(count)).to_series()
 
     def _judge(self, name: str) -> Judge:
         return lambda _: self._reading(name)

@@ -14,6 +14,7 @@ from foretell.tables.lazy import LazySource
 from foretell.tables.memory import MemorySource, library_of, open_arrow, open_mapping, open_pandas, open_polars
 from foretell.tables.partitioned import DaskSource
 from foretell.tables.reading import Conventions
+from foretell.tables.relation import RelationSource
 from foretell.tables.table import Table
 
 
@@ -63,7 +64,7 @@ def _open_foreign(data: Any, conventions: Conventions) -> Source:
         case "dask", True:
             return DaskSource(data, conventions)
         case "duckdb", True:
-            return LazySource(data.pl(lazy=True), conventions, "the DuckDB relation")
+            return RelationSource(data, conventions)
         case _, True if hasattr(data, "__arrow_c_stream__"):
             return open_polars(pl.DataFrame(data), conventions)
     raise InputError(

@@ -53,10 +53,12 @@ class Axis:
     link: Link
 
     @staticmethod
-    def positive(prior: Distribution, floor: float = 0.0) -> Axis:
-        """The axis of a parameter that is above `floor`."""
+    def positive(prior: Distribution, floor: float = 0.0, ceiling: float = np.inf) -> Axis:
+        """The axis of a positive parameter, between `floor` and `ceiling` where the prior allows."""
         low, high = (float(np.max(end)) for end in prior._support())
-        return Axis(prior, onto(max(low, floor if floor < high else 0.0), high))
+        return Axis(
+            prior, onto(max(low, floor if floor < high else 0.0), min(high, ceiling if ceiling > low else high))
+        )
 
     def log_prior(self, points: Floats) -> Floats:
         """The prior's log density on the unbounded scale."""
@@ -98,7 +100,9 @@ class Space:
             if laws[name].law == "fixed":
                 self.fixed[name] = laws[name].parameters[0].item()
             else:
-                self.axes[name] = Axis.positive(laws[name].built(), least_sigma * (name == "sigma"))
+                self.axes[name] = Axis.positive(
+                    laws[name].built(), least_sigma * (name == "sigma"), family.ceilings.get(name, np.inf)
+                )
         for factor in factors:
             for term in factor.terms:
                 for (depth, first), (_, second) in combinations(enumerate(term), 2):

@@ -15,7 +15,7 @@ from foretell.threads import parallel_map, slices
 
 # In nats: the last step is then about a hundredth of a posterior sd, and it is still taken.
 _TOLERANCE = 1e-4
-_MOST_STEPS, _MANY_ROWS = 200, 100_000
+_MOST_STEPS, _MANY_ROWS, _WIDE = 200, 100_000, 4
 # Nodes are solved together while their arrays hold no more than this.
 _CELLS = 2_000_000
 
@@ -46,7 +46,7 @@ def solve(
         part = take(hyper, nodes)
         state = take(start if is_warm else modes(start), np.arange(nodes.start, nodes.stop) % len(start.mean))
         if not is_warm:
-            rough = 0.05 * (1 + sum(problem.layout.levels))
+            rough = 0.05 * (1 + sum(problem.layout.levels) / 20)
             best = _iterate(
                 problem,
                 part,
@@ -63,6 +63,9 @@ def solve(
                 state = replace(
                     state, lead=replace(state.lead, skew=np.zeros_like(state.lead.mean) if rule.outer else None)
                 )
+            if rule.inner >= _WIDE and state.root is not None and not is_warm:
+                # Laplace's spread can be so wide that averages over it blow up, so the loop widens from within.
+                state = replace(state, root=state.root / 3)
             best = _iterate(problem, part, state, rule, tolerance)
             state = best.proposal
         return Solved(
@@ -117,6 +120,10 @@ def _iterate(problem: Problem, hyper: Hyper, state: State, rule: Rule, tolerance
             state, best = trial, found
         elif kept.any():
             state, best = put((state, best), active[kept], take((trial, found), kept))
+    if rule.inner and len(stuck := np.flatnonzero(~(best.gain < max(_enough(problem), 1.0)))):
+        # What such a node proposes is wild; where it stands is at least the best that was seen.
+        here, evidence = take((state, best.value), stuck)
+        best = replace(best, proposal=put(best.proposal, stuck, here), evidence=put(best.evidence, stuck, evidence))
     return best
 
 

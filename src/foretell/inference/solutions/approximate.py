@@ -219,9 +219,9 @@ def _least_sigma(setup: Setup, rows: Rows, found: Survey) -> float:
     """Rounded outcomes tie, and heavy tails would let sigma collapse onto the ties, far below the rounding."""
     if setup.family.normal or "sigma" not in setup.family.own():
         return found.resolution()
-    y, steps = rows.sample.outcomes, 10.0 ** -np.arange(7)
-    is_rounded = [np.abs(y / step - np.round(y / step)).max() < 1e-6 and np.abs(y).max() < 1e9 * step for step in steps]
-    return max(found.resolution(), steps[is_rounded].max(initial=0.0) / 10)
+    y = rows.sample.outcomes
+    steps = [10.0**-digits for digits in range(7) if (np.round(y, digits) == y).all()]
+    return max(found.resolution(), max(steps, default=0.0) / 10)
 
 
 def _fit_group(setup: Setup, rows: Rows, priors: Priors, found: Survey, earlier: Posterior | None) -> Approximation:
