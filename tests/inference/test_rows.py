@@ -49,9 +49,7 @@ def test_few_rows(family, formula, by, tmp_path):
     assert max(gaps.values()) < 1e-6, gaps
 
 
-@pytest.mark.parametrize(
-    ("family", "by"), [("gaussian", None), ("poisson", None), ("bernoulli", None), ("poisson", "h")]
-)
+@pytest.mark.parametrize(("family", "by"), [("gaussian", None), ("poisson", None), ("gamma", None), ("poisson", "h")])
 def test_rows_too_many_to_hold(family, by, tmp_path):
     # 60,000 rows of 18 columns are past the million entries from which the rows are streamed.
     gaps = gaps_between_sources(family, "y ~ x * g + site", with_a_late_category(family, 60_000), tmp_path, by=by)

@@ -44,8 +44,13 @@ def _derivatives(log_density: LogDensity, point: Floats, steps: Floats, is_dear:
     return values[0], (down - up) / 2, hessian
 
 
-def climb(log_density: LogDensity, start: Floats, steps: Floats, is_dear: bool = False, reach: float = 2.0) -> Peak:
-    """Newton's method on finite differences. No coordinate moves by more than `reach` at a time."""
+def climb(
+    log_density: LogDensity, start: Floats, steps: Floats, is_dear: bool = False, reach: float = 2.0, aim: float = 0.15
+) -> Peak:
+    """Newton's method on finite differences. No coordinate moves by more than `reach` at a time.
+
+    It stops when the next step would be shorter than `aim` sds.
+    """
     point, best_point, best, radius, setbacks = start, start, -np.inf, reach, 0
     peak = Peak(start, np.diag(steps**2), converged=False)
     for _ in range(_MOST_ROUNDS // (3 if is_dear else 1)):
@@ -71,7 +76,7 @@ def climb(log_density: LogDensity, start: Floats, steps: Floats, is_dear: bool =
         peak = Peak(point, inverse * np.outer(steps, steps), converged=False)
         is_resolved = (np.abs(np.log(peak.steps / steps)) < 1.2).all()
         # Newton's next step would be about this long, in sds.
-        if is_resolved and (distance * min(longest / reach * 4, 1.0) < 0.15 or radius < 0.1 * steps.min()):
+        if is_resolved and (distance * min(longest / reach * 4, 1.0) < aim or radius < 0.1 * steps.min()):
             return Peak(point, peak.covariance)
         steps = np.clip(peak.steps, steps / 30, steps * 30)
     return peak

@@ -76,7 +76,7 @@ def variational_shape(nodes: Nodes) -> Shape:
     layout = problem.layout
     share = max(_share(problem.family, layout, hyper, state, problem.rows.sample), _LEAST_SHARE)
     if problem.is_normal or not layout.size:
-        return Shape(nodes.error + lead_error(nodes), 0.0, share)
+        return Shape(nodes.error + nodes.unsettled + lead_error(nodes), 0.0, share)
     moves, is_effect = _probes(nodes)
     cumulants = partial(_cumulants, problem.family, layout, hyper, state, moves)
     # Where even the least certain direction spans many rows, a sample of them sees it too.
@@ -90,7 +90,11 @@ def variational_shape(nodes: Nodes) -> Shape:
     missed = skew**2 + kurtosis / 2
     errors = shape_error(skew, kurtosis, share)
     bias = lead_error(nodes) + (_PER_EFFECT_SKEW * np.mean(missed[is_effect]) if is_effect.any() else 0.0)
-    return Shape(float(errors.max() + bias + nodes.error), float(np.sqrt(missed[~is_effect].max(initial=0.0))), share)
+    return Shape(
+        float(errors.max() + bias + nodes.error + nodes.unsettled),
+        float(np.sqrt(missed[~is_effect].max(initial=0.0))),
+        share,
+    )
 
 
 def lead_error(nodes: Nodes) -> float:

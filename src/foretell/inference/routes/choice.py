@@ -44,12 +44,12 @@ def approximate(problem: Problem, space: Space, start: Start, survey: Survey, me
     may_sample, method = method == "auto", "auto" if method == "refit" else method
     if method == "sketch":
         nodes = integrate(problem, space, start, variational=True, most=61)
-        return _normal(method, nodes, nodes.error)
+        return _normal(method, nodes, nodes.error + nodes.unsettled)
     is_large = problem.rows.count >= _MANY_ROWS and not problem.layout.levels
     is_laplace = method == "laplace" or (method == "auto" and (is_large or problem.is_normal))
     nodes = integrate(problem, space, start, variational=not is_laplace)
     if is_laplace:
-        error = nodes.error + (0.0 if problem.is_normal else laplace_bound(nodes, survey))
+        error = nodes.error + nodes.unsettled + (0.0 if problem.is_normal else laplace_bound(nodes, survey))
         if error <= _AIM or (problem.is_normal and (error <= GOOD or method == "laplace")):
             return _normal("laplace", nodes, error)
         if method == "laplace":

@@ -69,7 +69,9 @@ def search(problem: Problem, space: Space, start: Start, variational: bool) -> S
     if not space.axes:
         return start
     surface = Surface(problem, space, start.state, variational)
-    peak = climb(surface, start.peak.point, start.peak.steps, is_dear=problem.cost > DEAR)
+    # A sample depends on how the rows were split, so the search must go on until no trace of its start is left.
+    aim = 1e-3 if not problem.layout.levels and len(problem.rows.sample) < problem.rows.count / 2 else 0.15
+    peak = climb(surface, start.peak.point, start.peak.steps, is_dear=problem.cost > DEAR, aim=aim)
     return Start(peak, surface.state, surface.last)
 
 

@@ -22,6 +22,7 @@ from foretell.inference.sampling import normalised, sample
 
 # The nodes may cost this many Laplace steps' worth of likelihood evaluations, each.
 _BUDGET = 3e6
+_LEAST_ERROR = 0.0005
 # Below these shares of effective weight a profile has missed a bend, will not do, or is about the wrong peak.
 _EVEN, _USABLE, _ASTRAY = 0.9, 0.6, 0.1
 
@@ -47,6 +48,11 @@ class Nodes:
         """The heaviest node."""
         at = int(np.argmax(self.weights))
         return take((self.hyper, self.solved.state), slice(at, at + 1))
+
+    @property
+    def unsettled(self) -> float:
+        """The error from nodes where the loop did not converge, or found nothing. Weighting draws removes it."""
+        return float(0.2 * self.weights @ ~(self.solved.converged & np.isfinite(self.solved.evidence)))
 
     @property
     def evenness(self) -> float:
@@ -76,9 +82,7 @@ class Nodes:
         """The variational approximation at the same nodes."""
         solved = solve(self.problem, self.hyper, self.mode[1], variational=True)
         logs = np.where(self.weights > 0, np.log(self.weights) + solved.evidence - self.solved.evidence, -np.inf)
-        weights, evidence = normalised(logs), self.evidence + float(log_sum(logs))
-        error = max(self.error, _unsettled(solved, weights))
-        return replace(self, solved=solved, weights=weights, error=error, evidence=evidence)
+        return replace(self, solved=solved, weights=normalised(logs), evidence=self.evidence + float(log_sum(logs)))
 
 
 def integrate(problem: Problem, space: Space, start: Start, variational: bool, most: float = np.inf) -> Nodes:
@@ -88,7 +92,7 @@ def integrate(problem: Problem, space: Space, start: Start, variational: bool, m
     if not space.axes:
         hyper = space.at(np.zeros((1, 0)))
         solved = solve(problem, hyper, start.state, variational)
-        return Nodes(problem, space, hyper, solved, np.ones(1), _unsettled(solved, np.ones(1)), solved.evidence.item())
+        return Nodes(problem, space, hyper, solved, np.ones(1), 0.0, solved.evidence.item())
     if sampled and is_biased(problem, variational):
         start = search(problem, space, start, variational=True)
         if narrow := _from_stencil(problem, space, start):
@@ -106,8 +110,8 @@ def integrate(problem: Problem, space: Space, start: Start, variational: bool, m
         start = search(problem, space, Start(replace(start.peak, point=hyper.points[0]), state), variational=False)
     if is_found and nodes.evenness < _USABLE and min(_affordable(problem, variational), most) > 100:
         return _sampled(nodes, start.state, variational)
-    error = 0.0005 + 0.003 * (1 / nodes.evenness - 1)
-    return replace(nodes, error=max(nodes.error, min(error, 0.2), 0.0 if is_found else 0.02))
+    error = _LEAST_ERROR + 0.003 * (1 / nodes.evenness - 1)
+    return replace(nodes, error=max(min(error, 0.2), 0.0 if is_found else 0.02))
 
 
 def _affordable(problem: Problem, variational: bool) -> float:
@@ -132,7 +136,7 @@ def _from_stencil(problem: Problem, space: Space, start: Start) -> Nodes | None:
         + space.log_prior(peak.point[None])[0]
         + np.linalg.slogdet(2 * np.pi * peak.covariance)[1] / 2
     )
-    return Nodes(problem, space, hyper, blended, rule.base, max(0.0005, _unsettled(blended, rule.base)), evidence, rule)
+    return Nodes(problem, space, hyper, blended, rule.base, _LEAST_ERROR, evidence, rule)
 
 
 def _mixed(shares: Floats, array: np.ndarray) -> np.ndarray:
@@ -166,8 +170,7 @@ def _at_rule(problem: Problem, space: Space, rule: Rule, state: State, variation
     hyper = space.at(points)
     solved = solve(problem, hyper, state, variational)
     logs = np.nan_to_num(np.log(rule.base) + solved.evidence + space.log_prior(points) - log_stand_in, nan=-np.inf)
-    weights = normalised(logs)
-    return Nodes(problem, space, hyper, solved, weights, _unsettled(solved, weights), float(log_sum(logs)), rule)
+    return Nodes(problem, space, hyper, solved, normalised(logs), _LEAST_ERROR, float(log_sum(logs)), rule)
 
 
 def _sampled(nodes: Nodes, state: State, variational: bool) -> Nodes:
@@ -186,10 +189,5 @@ def _sampled(nodes: Nodes, state: State, variational: bool) -> Nodes:
     found = sample(target, len(centre), (127, 509) if problem.is_normal and problem.cost < 1000 else (127,), goal=0.03)
     hyper, solved = last[0]
     # A predictive cdf moves with a hyperparameter far less than that hyperparameter's own cdf does.
-    error = max(found.error / 5, _unsettled(solved, found.weights))
+    error = found.error / 5
     return Nodes(problem, space, hyper, solved, found.weights, error, found.log_mass + np.log(np.diag(root)).sum())
-
-
-def _unsettled(solved: Solved, weights: Floats) -> float:
-    """The error from nodes where the loop did not converge, or found nothing at all."""
-    return float(0.2 * weights @ ~(solved.converged & np.isfinite(solved.evidence)))
