@@ -148,3 +148,12 @@ def test_by_groups_of_one_row(family):
 def test_a_row_far_outside_the_data(kind):
     law = ft.fit("y ~ x", table(kind), family=kind).predict({"x": [-300.0, 50.0, 1e4]})
     assert not np.isnan([law.mean(), *law.interval(), law.cdf(0)]).any()
+
+
+def test_few_counts_on_many_skewed_columns_give_intervals_of_the_datas_size():
+    rng = np.random.default_rng(0)
+    site = rng.normal(size=40)
+    columns = {f"x{at}": np.round(np.exp(3 + 1.5 * site + rng.normal(size=40))) for at in range(6)}
+    data = pl.DataFrame(columns | {"y": rng.negative_binomial(0.5, 0.5 / (0.5 + np.exp(3 + site)))})
+    upper = ft.fit("y ~ .", data[:14], family="negative_binomial").predict(data[14:]).ppf(0.95)
+    assert np.median(upper) < 5 * data["y"].max()

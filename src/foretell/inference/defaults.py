@@ -62,7 +62,8 @@ def _slope_prior(setup: Setup, survey: Survey, is_slope: Bools, unit: Floats) ->
     per_sd, per_category, _ = family.prior_widths
     scale = np.where(is_category, per_category, per_sd) * unit[:, None] / spread
     # With few rows for the columns it is the sum of all their effects that must stay plausible.
-    is_crowded = moments.weight < 2 * is_slope.sum()
+    # A count says less than a measurement, and a wild slope costs more on a log scale.
+    is_crowded = moments.weight < (4 if family.discrete else 2) * is_slope.sum()
     scale[is_crowded] /= np.sqrt(max(int(is_slope.sum()), 1) * (per_sd / 2) ** 2)
     rows = np.tile(np.eye(len(is_slope)), (len(unit), 1, 1))
     columns = np.flatnonzero(is_slope & is_plain.any(axis=0))
