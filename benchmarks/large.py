@@ -1,5 +1,6 @@
 """Fits from Parquet files, batch by batch and on Dask. The files take 4 GB in the temporary folder."""
 
+import os
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +20,7 @@ def _files(scale, count):
         for number in range(count):
             table = poisson_table(scale.rows(FILE_ROWS), COLUMNS, seed=number)
             table.write_parquet(Path(folder) / f"{number:03}.parquet", compression="snappy")
+        os.sync()  # Else the disk would still be writing them during the timing.
         yield Path(folder)
 
 

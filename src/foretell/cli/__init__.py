@@ -1,5 +1,7 @@
 """The `foretell` command: arguments in, tables out."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -16,6 +18,10 @@ _PIPE_CLOSED = 141
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit status."""
+    if arguments is None:
+        # Imports make many objects and no garbage; searching them, then and at exit, is a tenth of a small run.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A column's name may not fit the terminal's encoding.
     try:
