@@ -96,7 +96,7 @@ class Compound(Blend):
     def _quantile(self, q: Floats, upper: bool) -> Floats:
         if self._chance_of_none is None or (upper and q.min() < 1e-6):
             return super()._quantile(q, upper)
-        return (self._chance_of_none < (1 - q if upper else q) * (1 - TIE)) + 0 * self._chance_of_none
+        return np.heaviside((1 - q if upper else q) * (1 - TIE) - self._chance_of_none, 0.0)
 
     def _quantile_guess(self, q: Floats, upper: bool) -> tuple[Floats, Floats]:
         centre, variance = self._eta_moments()

@@ -82,6 +82,8 @@ class Stitched(Distribution):
         return self._at(q, lambda law, levels: law._quantile(levels, upper))
 
     def _interval(self, level: float) -> tuple[Floats, Floats]:
+        if self.shape == (1,) and self.parts:
+            return self.parts[0][1]()._interval(level)
         return self.gather_pair(lambda law: law._interval(level))
 
     def _mean(self) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 
 from foretell.arrays import Floats, Ints
 from foretell.codes import split_by
-from foretell.distributions.base import Distribution, quiet
+from foretell.distributions.base import Distribution
 from foretell.distributions.predictive import Predictive
 from foretell.distributions.regression.blend import BLOCK
 from foretell.distributions.regression.compound import Compound
@@ -42,7 +42,10 @@ class Solution(ABC):
         """Cut the complete rows into blocks that `compound` takes, each with a builder of its `law`."""
         rows = np.flatnonzero(~targets.missing)
         groups = split_by(self._together(targets.by()[rows])) if self.setup.groups > 1 else [(0, slice(None))]
-        build = quiet(lambda index: law(targets.block(index)))
+
+        def build(index: Ints) -> Distribution:
+            return law(targets.block(index))
+
         return [
             part for group, own in groups for part in Stitched.blocks(rows[own], build, self._nodes(group), 2 * BLOCK)
         ]
