@@ -78,3 +78,12 @@ def test_any_bytes_with_a_right_checksum_give_a_state_or_an_input_error(path):
         except InputError:
             refused += 1
     assert 0 < refused < 1500
+
+
+@pytest.mark.parametrize("shape", [b"[2,2]", b"[3,3]"])
+def test_a_shape_that_does_not_fit_the_bytes_is_refused_despite_a_right_checksum(path, shape):
+    write_archive(path, "test", {"x": np.zeros((2, 3)), "y": np.ones(4)})
+    content = path.read_bytes()[:-4].replace(b"[2,3]", shape)
+    path.write_bytes(content + struct.pack("<I", zlib.crc32(content)))
+    with pytest.raises(InputError, match="damaged"):
+        read_archive(path)

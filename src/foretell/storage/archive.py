@@ -45,12 +45,13 @@ def read_archive(path: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
             header, arrays = _read_parts(file, str(path))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None
+    decoder = _Decoder(arrays)
     try:
         content = json.loads(header)
-        kind, state = content["kind"], _Decoder(arrays).decode(content["state"])
+        kind, state = content["kind"], decoder.decode(content["state"])
     except ValueError, TypeError, KeyError, OverflowError, RecursionError:
         kind = state = None
-    if not isinstance(kind, str) or not isinstance(state, dict):
+    if not isinstance(kind, str) or not isinstance(state, dict) or not decoder.is_used_up:
         raise InputError(f"{path} is damaged: its contents cannot be read; save the model again")
     return kind, state
 
@@ -121,6 +122,11 @@ class _Decoder:
     def __init__(self, arrays: bytes) -> None:
         self._arrays = arrays
         self._used = 0
+
+    @property
+    def is_used_up(self) -> bool:
+        """Bytes are left over if an array's shape has shrunk."""
+        return self._used == len(self._arrays)
 
     def decode(self, value: Any) -> Any:
         match value:
