@@ -234,7 +234,9 @@ def test_any_bytes_give_a_table_or_an_input_error(saved):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-@pytest.mark.parametrize("label", ["é", "Größe", "5 °C", "£ ± ½", "São João", "“Åre”", "µ²", "Œuvre – été", "ñ"])
+@pytest.mark.parametrize(
+    "label", ["é", "€5", "a – b", "Größe", "5 °C", "£ ± ½", "São João", "“Åre”", "µ²", "Œuvre – été", "ñ"]
+)
 def test_accents_survive_either_encoding(saved, encoding, label):
     assert open_table(saved(f"g,y\n{label},1\nb,2\nc,3".encode(encoding))).collect().values("g")[0] == label
 
@@ -255,3 +257,17 @@ def test_group_labels_that_are_one_number_are_refused(saved):
     assert learn_design("y ~ (1 | plot)", saved("y,plot\n1,3\n2,3.0\n3,1.5\n")).factors[0].levels.tolist() == [1.5, 3]
     with pytest.raises(InputError, match=r"'1.10' in row 2.*beside '1.1'"):
         learn_design("y ~ (1 | plot)", saved("y,plot\n1,1.1\n2,1.10\n"))
+
+
+def test_a_large_windows_file_may_have_its_first_accent_far_down(saved, monkeypatch):
+    monkeypatch.setattr(files, "LARGE_BYTES", 10)
+    rows = "Bern,1\n" * 200_000
+    source = open_table(saved(f"town,y\n{rows}Zürich,2\n{rows}".encode("cp1252")))
+    assert source.collect().values("town")[200_000] == "Zürich"
+
+
+def test_a_decimal_comma_applies_to_the_text_cells_of_a_workbook_alone(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        book.add_worksheet().write_column("A1", ["x", "2.500", "1.234", 1.234, "3,5", 0.0])
+    table = open_table(tmp_path / "book.xlsx", decimal=",").collect()
+    assert table.numbers("x").tolist() == [2500, 1234, 1.234, 3.5, 0]

@@ -183,3 +183,17 @@ def test_sources_are_stacked_by_name_and_value(second):
 )
 def test_a_single_pandas_value_stands_for_a_column(value, days):
     np.testing.assert_array_equal(open_table({"a": value, "b": [1, 2]}).collect().numbers("a"), [days, days])
+
+
+@pytest.mark.parametrize(
+    ("cell", "is_numeric"),
+    [("s12", False), ("$$", False), ("EUROPE 1", False), ("€ 5", True), ("USD 5", True), ("March 3, 2024", True)],
+)
+@pytest.mark.parametrize("rows", [1, 50])
+def test_one_row_of_text_is_judged_as_many_are(cell, is_numeric, rows):
+    assert open_table({"x": [cell] * rows}).collect().is_numeric("x") == is_numeric
+
+
+def test_a_single_masked_value_is_missing():
+    table = open_table({"x": np.ma.masked, "z": np.ma.array(2.0)}).collect()
+    np.testing.assert_array_equal([table.numbers("x"), table.numbers("z")], [[np.nan], [2]])

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from foretell.errors import InputError
-from foretell.tables import lazy, writing
+from foretell.tables import lazy, worksheet
 from foretell.tables.source import open_table, refuse_overwrite, write_table
 
 SUFFIXES = ["csv", "tsv", "parquet", "xlsx"]
@@ -76,7 +76,7 @@ def test_no_rows_still_give_a_header(tmp_path, suffix):
     ("name", "message"), [("a.json", "end the name"), ("no/a.csv", "No such"), ("a.xlsx", "at most")]
 )
 def test_outputs_that_cannot_be_written(tmp_path, monkeypatch, name, message):
-    monkeypatch.setattr(writing, "_SHEET_ROWS", 2)
+    monkeypatch.setattr(worksheet, "_SHEET_ROWS", 2)
     with pytest.raises(InputError, match=message):
         write_table(FRAME, tmp_path / name)
     assert not list(tmp_path.iterdir())

@@ -98,7 +98,8 @@ def _settings(cursor: Cursor, function: str) -> tuple[str, dict[str, Any]]:
             options = f"one column and, once each, {', '.join(allowed)}" if allowed else "one argument"
             raise cursor.error(f"{function}() takes {options}; remove this one")
         if is_named:
-            cursor.advance(), cursor.advance()
+            cursor.advance()
+            cursor.expect("=")
         value = _setting(cursor, key)
         written += f", {key}={value}" if is_named else f", {value}"
         settings[key] = tuple(value) if isinstance(value, list) else value

@@ -109,7 +109,7 @@ def spreads(pieces: Sequence[Piece], variables: Variables) -> Floats:
             variable = variables[part.variable]
             factor = np.ones(part_width(part, variables))
             if isinstance(variable, Numeric):
-                is_plain = variable.sd is None or (len(piece) == 1 and variable.power == 1)
+                is_plain = len(piece) == 1 and variable.power == 1
                 factor = factor * np.nan if is_plain or variable.sd is None else variable.sd**variable.power
             spread = np.outer(factor, spread).ravel()
         result.append(spread)

@@ -17,6 +17,7 @@ from foretell.formula.grouping import GroupingFactor
 from foretell.formula.learning import Roles, learn_fields, learn_new_levels
 from foretell.formula.levels import Levels
 from foretell.formula.matrix import Matrix
+from foretell.formula.needs import Labelled, Needs, needs_of
 from foretell.formula.new_rows import NewRows
 from foretell.formula.outcome import Outcome
 from foretell.formula.screening import Screen
@@ -117,6 +118,16 @@ class Design:
     def matrices(self) -> tuple[Matrix, ...]:
         """What builds x, and then each factor's z."""
         return tuple(Matrix(pieces, self.variables) for pieces in (self.pieces, *(f.pieces for f in self.factors)))
+
+    @cached_property
+    def _known_needs(self) -> dict[tuple[Labelled, bool], Needs]:
+        return {}
+
+    def needs(self, labelled: Labelled, sizes: bool) -> Needs:
+        """What rows to predict must supply."""
+        if (labelled, sizes) not in self._known_needs:
+            self._known_needs[labelled, sizes] = needs_of(self, labelled, sizes)
+        return self._known_needs[labelled, sizes]
 
     def blocks(self, table: Table, size: int) -> Sequence[Callable[[], Block]]:
         """Return a builder for each run of `size` training rows. They may be called from several threads."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TypeGuard
 
 from foretell.formula.tokens import NAME
 
@@ -79,6 +80,11 @@ def _bracketed(expression: Expression, least: int) -> str:
 def label(expression: Expression) -> str:
     """Name an expression in a coefficient's name, where a bare column needs no backquotes."""
     return expression.column if isinstance(expression, Name) else str(expression)
+
+
+def is_wide(expression: Expression) -> TypeGuard[Call]:
+    """Whether the expression is a basis, which may make several columns."""
+    return isinstance(expression, Call) and expression.function in ("poly", "bs")
 
 
 def walk(expression: Expression) -> Iterator[Expression]:

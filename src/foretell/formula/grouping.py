@@ -1,7 +1,7 @@
 """Grouping factors: their labels, and the effects that each group has."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -77,7 +77,7 @@ def _check_effects(factor: str, earlier: list[str], names: Sequence[str]) -> Non
 
 def _effects(rows: Rows, pieces: Sequence[Piece], variables: Variables) -> Floats:
     codes = encode_variables(rows.table, variables_in(pieces, variables))
-    return Matrix(pieces, variables).build(Rows(rows.table, rows.index, rows.bases, codes))
+    return Matrix(pieces, variables).build(replace(rows, codes=codes))
 
 
 def variables_in(pieces: Sequence[Piece], variables: Variables) -> Variables:

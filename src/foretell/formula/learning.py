@@ -57,7 +57,7 @@ def _bind(text: str, source: Source, roles: Roles) -> Formula:
     """Parse, check that every column exists, and let `.` stand for the columns that have no other job."""
     formula = parse(text)
     reserved = (*columns_of(formula.outcome, *formula.offsets), *_keys(formula), *roles.columns)
-    found = find_all((*reserved, *columns_of(*formula.variables.values())), source.columns)
+    found = find_all((*reserved, *columns_of(*formula.variables.values())), source.columns, source.hint)
     if not formula.has_dot:
         return formula
     spelled, taken = {column: name for name, column in found.items()}, {found[name] for name in reserved}

@@ -62,9 +62,9 @@ class Levels:
     def _match_exactly(self, labels: np.ndarray) -> Ints:
         if _kind(labels) != _kind(self.labels) or not len(self):
             return np.full(len(labels), -1)
-        if np.array_equal(labels, self.labels):
+        if len(labels) == len(self) and (labels == self.labels).all():
             return np.arange(len(labels))
-        nearest = self._order[np.minimum(np.searchsorted(self.labels, labels, sorter=self._order), len(self) - 1)]
+        nearest = self._order[np.minimum(self.labels.searchsorted(labels, sorter=self._order), len(self) - 1)]
         return np.where(self.labels[nearest] == labels, nearest, -1)
 
     def match(self, labels: np.ndarray) -> Ints:
@@ -75,7 +75,7 @@ class Levels:
         """
         codes = self._match_exactly(labels)
         if labels.dtype != self.labels.dtype or labels.dtype == object:
-            for at in np.flatnonzero(codes < 0):
+            for at in (codes < 0).nonzero()[0]:
                 codes[at] = self._codes_by_key.get(as_text(labels[at]), self._codes_by_key.get(_key(labels[at]), -1))
         return codes
 

@@ -19,9 +19,9 @@ def encode(table: Table, keys: tuple[str, ...], levels: Levels, *, all_new: bool
     is_text = len(keys) == 1 and levels.labels.dtype == object
     labels = table.column(keys[0]).as_written.labels if is_text else labels_of(table, keys)
     codes = np.full(len(labels.distinct), -1) if all_new else levels.match(labels.distinct)
-    is_unseen = codes < 0
-    codes[is_unseen] = len(levels) + np.arange(np.count_nonzero(is_unseen))
-    return labels.codes if np.array_equal(codes, np.arange(len(codes))) else np.append(codes, -1)[labels.codes]
+    (unseen,) = (codes < 0).nonzero()
+    codes[unseen] = len(levels) + np.arange(len(unseen))
+    return labels.codes if (codes == np.arange(len(codes))).all() else np.concatenate([codes, [-1]])[labels.codes]
 
 
 def encode_variables(table: Table, variables: Variables) -> dict[str, Ints]:

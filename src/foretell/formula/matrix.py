@@ -18,11 +18,14 @@ class Matrix:
     def __init__(self, pieces: Sequence[Piece], variables: Variables) -> None:
         self._variables = variables
         self._plain: list[tuple[int, str, np.float64]] = []
+        self._intercepts: list[int] = []
         self._others: list[tuple[int, int, Piece]] = []
         starts = list(accumulate((width(piece, variables) for piece in pieces), initial=0))
         self.width = starts[-1]
         for start, stop, piece in zip(starts, starts[1:], pieces, strict=False):
             match [variables[part.variable] for part in piece]:
+                case []:
+                    self._intercepts.append(start)
                 case [Numeric(Name(column), centre)]:
                     self._plain.append((start, column, centre[0] * (piece[0].coding == "centred")))
                 case _:
@@ -30,8 +33,10 @@ class Matrix:
         self.plain_columns = frozenset(column for _, column, _ in self._plain)
 
     def start(self, rows: Rows) -> Floats:
-        """Return the transposed matrix with the plain numeric columns filled in, and zeros elsewhere."""
+        """Return the transposed matrix with the intercept and plain numeric columns filled in, and zeros elsewhere."""
         transposed = np.empty((self.width, len(rows)))
+        for at in self._intercepts:
+            transposed[at] = 1
         for at, column, centre in self._plain:
             np.subtract(rows.stored(column), centre, out=transposed[at])
         for start, stop, _ in self._others:

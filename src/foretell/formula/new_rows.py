@@ -8,11 +8,8 @@ from foretell.arrays import Bools, Ints
 from foretell.errors import InputError
 from foretell.formula import matching
 from foretell.formula.block import Block
-from foretell.formula.expressions import Call, Expression, Name, columns_of
-from foretell.formula.grouping import GroupingFactor, variables_in
+from foretell.formula.grouping import GroupingFactor
 from foretell.formula.rows import Rows
-from foretell.formula.screening import Screen
-from foretell.formula.variables import Categorical, Numeric
 from foretell.tables.table import Table
 
 if TYPE_CHECKING:
@@ -33,16 +30,17 @@ class NewRows:
         self.table = table
         self._design = design
         self._effects = effects
-        factors = () if effects == "zero" else design.factors
-        owners: tuple[Design | GroupingFactor, ...] = (design, *factors)
-        self._variables = variables_in([piece for owner in owners for piece in owner.pieces], design.variables)
-        self._screen = self._needs(factors, sizes)
+        labelled = None if effects == "zero" else tuple(map(self._is_labelled, design.factors))
+        needs = design.needs(labelled, sizes)
+        self._screen = needs.screen
         self._screen.check_columns(table)
-        self._categories = matching.encode_variables(table, self._variables)
+        self._categories = matching.encode_variables(table, needs.variables)
         usable, _ = self._screen.usable(self._rows(slice(None)))
         self.missing: Bools = np.ones(len(table), dtype=bool)
         self.missing[usable.index] = False
-        self._check_values(usable)
+        matching.refuse_unseen_categories(usable, needs.variables)
+        for expression in needs.calculations:
+            usable.evaluate(expression)
         self._groups = [self._group_codes(factor, usable) for factor in design.factors]
         self._by = self._by_codes(usable)
 
@@ -52,30 +50,8 @@ class NewRows:
     def _rows(self, index: slice | Ints) -> Rows:
         return Rows(self.table, index, self._design.bases, self._categories)
 
-    def _expressions(self) -> list[Expression]:
-        return [
-            *(item.expression for item in self._variables.values() if isinstance(item, Numeric)),
-            *self._design.offsets,
-        ]
-
     def _is_labelled(self, factor: GroupingFactor) -> bool:
         return self._effects == "fitted" or all(map(self.table.has, factor.keys))
-
-    def _needs(self, factors: tuple[GroupingFactor, ...], sizes: bool) -> Screen:
-        design = self._design
-        trials, exposure = (design.trials, design.exposure) if sizes else (None, None)
-        numeric = (*columns_of(*self._expressions()), *filter(None, (trials, exposure)))
-        labelled = [item.column for item in self._variables.values() if isinstance(item, Categorical)]
-        labelled += [key for factor in factors if self._is_labelled(factor) for key in factor.keys]
-        return Screen(numeric, (*labelled, *filter(None, [design.by])), design.screen.dates, trials, exposure)
-
-    def _check_values(self, usable: Rows) -> None:
-        matching.refuse_unseen_categories(usable, self._variables)
-        for expression in self._expressions():
-            is_wide = isinstance(expression, Call) and expression.function in ("poly", "bs")
-            inner = expression.argument if isinstance(expression, Call) and is_wide else expression
-            if not isinstance(inner, Name):
-                usable.evaluate(inner)
 
     def _group_codes(self, factor: GroupingFactor, usable: Rows) -> Ints:
         if self._effects == "zero":

@@ -8,7 +8,7 @@ from foretell.formula import terms
 from foretell.formula.arithmetic import parse_call, parse_sum
 from foretell.formula.expressions import Call, Expression, Name, columns_of, label
 from foretell.formula.terms import INTERCEPT, GroupTerm, Items, Term, collect
-from foretell.formula.tokens import Cursor
+from foretell.formula.tokens import QUOTING, Cursor
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,9 +42,8 @@ def parse(text: str, others: Sequence[str] = ()) -> Formula:
     right = _RightSide(cursor, others)
     items = right.sum(collect([INTERCEPT]))
     if cursor.next.kind != "end":
-        raise cursor.unexpected(
-            "+ or the end", *(["put a grouping term in brackets"] * cursor.next.text.startswith("|"))
-        )
+        cure = "put a grouping term in brackets" if cursor.next.text.startswith("|") else QUOTING
+        raise cursor.unexpected("+ or the end", cure)
     offsets = tuple(item.argument for item in items.values() if isinstance(item, Call))
     groups = tuple(item for item in items.values() if isinstance(item, GroupTerm))
     return Formula(text, outcome, terms.in_order(items), offsets, groups, right.variables, right.has_dot)

@@ -27,10 +27,8 @@ _CURES = {
 
 def is_tame(values: np.ndarray) -> bool:
     """A quick test that nothing is missing, infinite or huge. It may fail for values that a closer look allows."""
-    if values.dtype.kind != "f":
-        return True
-    with np.errstate(all="ignore"):
-        return float(np.dot(values, values)) < LARGEST**2
+    # Unlike `dot`, `vdot` does not warn of an overflow.
+    return values.dtype.kind != "f" or float(np.vdot(values, values)) < LARGEST**2
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,10 +83,9 @@ class Rows:
             case Negative(operand):
                 return -self._evaluate(operand)
             case Chain(operators, operands):
-                steps = zip(operators, map(self._evaluate, operands[1:]), strict=True)
-                values = reduce(
-                    lambda left, step: _OPERATORS[step[0]](left, step[1]), steps, self._evaluate(operands[0])
-                )
+                values = self._evaluate(operands[0])
+                for operator, operand in zip(operators, operands[1:], strict=True):
+                    values = _OPERATORS[operator](values, self._evaluate(operand))
             case Call(function, argument):
                 values = (_FUNCTIONS.get(function) or self.bases[str(expression)])(self._evaluate(argument))
         self._check_range(expression, values)

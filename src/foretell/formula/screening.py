@@ -30,12 +30,15 @@ class Screen:
 
     def check_columns(self, table: Table) -> None:
         """Refuse a table that lacks a column or has text, or the wrong kind of number, in a numeric one."""
-        find_all(self.columns, table.columns)
+        find_all(self.columns, table.columns, table.hint)
         for name in self.numeric:
             column = table.numeric_column(name)
             if column.is_date != (name in self.dates) and column.series.count():
                 now, before = ("dates", "numbers") if column.is_date else ("numbers", "dates")
-                raise InputError(f"column {name!r} holds {now}, but the model was fitted to {before}; give {before}")
+                raise InputError(
+                    f"column {name!r} holds {now}, but the model was fitted to {before}; give {before}, "
+                    "or if the numbers are a spreadsheet's dates (such as 45292), format those cells as dates"
+                )
 
     def usable(self, rows: Rows, trusted: Container[str] = ()) -> tuple[Rows, int]:
         """Return the rows to use, and how many lack a value. Columns in `trusted` are known to be tame."""

@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from foretell.arrays import Floats
-from foretell.formula.expressions import Call, Expression
+from foretell.formula.expressions import Expression, is_wide
 from foretell.formula.levels import Levels
 
 type Variable = Categorical | Numeric
@@ -31,7 +29,7 @@ class Numeric:
     power: int = 1
 
     def suffixes(self) -> list[str]:
-        call = self.expression
-        if not (isinstance(call, Call) and call.function in ("poly", "bs")):
+        if not is_wide(self.expression):
             return [""]
-        return [f"[{number}]" for number in np.arange(len(self.centre)) + (not call.raw)]
+        first = 0 if self.expression.raw else 1
+        return [f"[{first + number}]" for number in range(len(self.centre))]

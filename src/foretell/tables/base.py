@@ -44,6 +44,7 @@ class Source(ABC):
     """Rows that can be read any number of times, and are the same each time."""
 
     columns: tuple[str, ...]
+    hint: str = ""  # as for a Table
     lazy: bool = False
     frames: Frames = Frames()
 

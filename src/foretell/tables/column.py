@@ -34,6 +34,7 @@ class Column:
 
     def __init__(self, values: pl.Series | np.ndarray, *, categorical: bool = False) -> None:
         self._values = values
+        self._dtype = values.dtype
         self.categorical = categorical
 
     @cached_property
@@ -44,15 +45,15 @@ class Column:
 
     @property
     def is_numeric(self) -> bool:
-        return not self.categorical and (isinstance(self._values, np.ndarray) or self._values.dtype != pl.String)
+        return not self.categorical and not isinstance(self._dtype, pl.String)
 
     @property
     def is_date(self) -> bool:
-        return isinstance(self._values, pl.Series) and self._values.dtype in (pl.Date, pl.Datetime)
+        return isinstance(self._dtype, (pl.Date, pl.Datetime))
 
     @property
     def is_boolean(self) -> bool:
-        return bool(self._values.dtype == (pl.Boolean if isinstance(self._values, pl.Series) else np.bool_))
+        return isinstance(self._dtype, (pl.Boolean, np.dtypes.BoolDType))
 
     @property
     def is_typed_by_hand(self) -> bool:
@@ -112,14 +113,15 @@ class Column:
 
 def as_quantities(series: pl.Series) -> pl.Series | np.ndarray:
     """Return numbers, with dates and durations in days: a NumPy view if one is free, else a series to cut up."""
-    if series.dtype == pl.Date:
-        series = series.to_physical()
-    elif series.dtype == pl.Datetime:
-        series = series.dt.epoch("us") / _MICROSECONDS_A_DAY
-    elif series.dtype == pl.Duration:
-        series = series.dt.total_microseconds() / _MICROSECONDS_A_DAY
-    elif series.dtype == pl.Boolean:
-        series = series.cast(pl.UInt8)
+    match series.dtype:
+        case pl.Date():
+            series = series.to_physical()
+        case pl.Datetime():
+            series = series.dt.epoch("us") / _MICROSECONDS_A_DAY
+        case pl.Duration():
+            series = series.dt.total_microseconds() / _MICROSECONDS_A_DAY
+        case pl.Boolean():
+            series = series.cast(pl.UInt8)
     return series if series.has_nulls() or series.n_chunks() > 1 else series.to_numpy()
 
 

@@ -18,16 +18,16 @@ type Judge = Callable[[pl.Series], Reading]
 
 def from_polars(series: pl.Series, name: str, judge: Judge) -> Column:
     """`judge` says how to read text."""
-    dtype = series.dtype
-    if dtype == pl.String:
-        return TextColumn(series, judge(series))
-    if dtype in (pl.Categorical, pl.Enum, pl.Time):
-        return TextColumn(series.cast(pl.String), Reading("text"))
-    if dtype in (pl.Decimal, pl.Null, pl.Int128, pl.UInt128, pl.Float16):
-        return Column(series.cast(pl.Float64))
-    if dtype.is_numeric() or dtype.is_temporal() or dtype == pl.Boolean:
-        return Column(series)
-    raise InputError(f"column {name!r} holds {dtype}; give it one number, date or label per row")
+    match series.dtype:
+        case pl.String():
+            return TextColumn(series, judge(series))
+        case pl.Categorical() | pl.Enum() | pl.Time():
+            return TextColumn(series.cast(pl.String), Reading("text"))
+        case pl.Decimal() | pl.Null() | pl.Int128() | pl.UInt128() | pl.Float16():
+            return Column(series.cast(pl.Float64))
+        case dtype if dtype.is_numeric() or dtype.is_temporal() or dtype == pl.Boolean:
+            return Column(series)
+    raise InputError(f"column {name!r} holds {series.dtype}; give it one number, date or label per row")
 
 
 def from_array(values: np.ndarray, name: str, judge: Judge) -> Column:
@@ -77,7 +77,7 @@ def from_pandas(series: Any, name: str, judge: Judge) -> Column:
     """Works without pyarrow, and shares the memory of plain numeric columns."""
     dtype = series.dtype
     if isinstance(dtype, np.dtype):
-        return from_array(series.to_numpy(), name, judge)
+        return from_array(series.values, name, judge)  # the same view as `to_numpy`, in fewer steps
     if dtype.name == "category":
         codes = pl.Series(series.cat.codes.to_numpy())
         labels = from_pandas(dtype.categories.to_series(), name, lambda _: Reading("text")).series

@@ -20,7 +20,7 @@ from foretell.errors import InputError
 from foretell.tables import layout
 from foretell.tables.base import Source
 from foretell.tables.layout import LINE, TOP_ROWS
-from foretell.tables.lazy import LazySource, reporting
+from foretell.tables.lazy import LazySource
 from foretell.tables.reading import Conventions
 from foretell.tables.table import Table, row_number
 from foretell.tables.totals_row import TAIL_ROWS, refuse_labelled_totals
@@ -35,7 +35,8 @@ _END = "\0"
 def _decode(content: bytes, what: str) -> str:
     from charset_normalizer import from_bytes
 
-    best = from_bytes(content, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False).best()
+    # With no sample of text to judge by, the first encoding that fits wins. Judging takes UTF-8's "€5" for "â‚¬5".
+    best = from_bytes(content, cp_isolation=_ENCODINGS, steps=1, chunk_size=0, preemptive_behaviour=False).best()
     if best is None or _END in (text := str(best)):
         raise InputError(f"{what} has bytes that are not text, nor is it Parquet or a workbook; save it as UTF-8 CSV")
     return text.replace("\r\n", "\n").replace("\r", "\n")
@@ -136,8 +137,10 @@ def scan_delimited(path: Path, conventions: Conventions) -> Source | None:
         return None
     names = layout.name_columns(top.drop(LINE).row(0), path.name)
     query = grid.drop(LINE).slice(1).rename(dict(zip(top.drop(LINE).columns, names, strict=True)))
-    with reporting(path.name):
+    try:
         tail = query.tail(TAIL_ROWS).collect(engine="streaming")
+    except pl.exceptions.PolarsError:
+        return None  # Further down it is not, and the other parser will cope, or name the line.
     refuse_labelled_totals(pl.concat([query.head(TOP_ROWS).collect(), tail]), lambda _: f"the end of {path.name}")
     conventions = layout.file_conventions(conventions, top.drop(LINE).slice(1), separator)
     return LazySource(query, conventions, path.name, partial(_row_of, path.name))

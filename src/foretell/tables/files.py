@@ -59,9 +59,9 @@ def _open_parquet(paths: list[Path], what: str, conventions: Conventions) -> Sou
 
 
 def _open_file(path: Path, sheet: str | int | None, conventions: Conventions, is_large: bool) -> Source:
-    if is_large and path.is_file() and _signature(path) not in (_PARQUET, *_WORKBOOKS):
-        return scan_delimited(path, conventions) or _open_file(path, sheet, conventions, is_large=False)
-    return _open_bytes(path.read_bytes(), path.name, sheet, conventions)
+    can_scan = is_large and path.is_file() and _signature(path) not in (_PARQUET, *_WORKBOOKS)
+    scanned = scan_delimited(path, conventions) if can_scan else None
+    return scanned or _open_bytes(path.read_bytes(), path.name, sheet, conventions)
 
 
 def _open_bytes(content: bytes, what: str, sheet: str | int | None, conventions: Conventions) -> Source:

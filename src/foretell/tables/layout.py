@@ -88,7 +88,9 @@ def _evident_mark(cells: pl.Series) -> Mark | None:
     return mark if mark and 2 * parse_numerals(cells, mark).count() > len(cells) else None
 
 
-def table_from_grid(grid: pl.DataFrame, conventions: Conventions, what: str, separator: str = ",") -> Table:
+def table_from_grid(
+    grid: pl.DataFrame, conventions: Conventions, what: str, separator: str = ",", hint: str = ""
+) -> Table:
     """`grid` holds the header and the rows below it as text, and their line numbers in the column LINE."""
     # In a file of one column, a cell that was left empty on purpose is all there is to its row.
     body = _without_notes(grid.filter(is_filled_row())).slice(1) if grid.width > 2 else grid.slice(1)
@@ -101,7 +103,7 @@ def table_from_grid(grid: pl.DataFrame, conventions: Conventions, what: str, sep
     frame, lines = pl.DataFrame(used), body[LINE]
     conventions = file_conventions(conventions, frame.head(10_000), separator)
     place = partial(_place, lines, what)
-    table = Table(frame.columns, frame.height, partial(_column, frame, conventions), place)
+    table = Table(frame.columns, frame.height, partial(_column, frame, conventions), place, hint)
     refuse_labelled_totals(frame, place)
     refuse_bare_totals(table, frame)
     return table

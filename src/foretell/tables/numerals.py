@@ -6,7 +6,8 @@ import polars as pl
 
 type Mark = Literal[".", ","]
 
-CURRENCY = r"\p{Sc}|US\$|R\$|EUR|USD|GBP|CHF"
+CURRENCY_NAMES = r"US\$|R\$|EUR|USD|GBP|CHF"
+_CURRENCY = rf"\p{{Sc}}|{CURRENCY_NAMES}"
 # Leading zeros, and more digits than a float keeps, belong to identifiers.
 IDENTIFIER = r"^0[0-9]+$|^[0-9]{16,}$"
 
@@ -37,7 +38,7 @@ def parse_numerals(cells: pl.Series, decimal: Mark) -> pl.Series:
     bare = (
         cells.str.replace_all(r"\s", " ")
         .str.replace("^–", "-")
-        .str.replace(rf" ?({CURRENCY}) ?", "")
+        .str.replace(rf" ?({_CURRENCY}) ?", "")
         .str.replace(r"^\((.*)\)$", "-$1")
         .str.replace(r"^([0-9].*)-$", "-$1")
         .str.replace(" ?%$", "e-2")
@@ -48,7 +49,7 @@ def parse_numerals(cells: pl.Series, decimal: Mark) -> pl.Series:
 
 def currencies(cells: pl.Series) -> pl.Series:
     """Return each cell's currency sign, or null."""
-    return cells.str.extract(f"({CURRENCY})")
+    return cells.str.extract(f"({_CURRENCY})")
 
 
 def evident_mark(cells: pl.Series) -> Mark | None:

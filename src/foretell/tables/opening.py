@@ -11,7 +11,8 @@ from foretell.errors import InputError
 from foretell.tables.base import Source
 from foretell.tables.files import open_path
 from foretell.tables.lazy import LazySource
-from foretell.tables.memory import MemorySource, library_of, open_arrow, open_mapping, open_pandas, open_polars
+from foretell.tables.mappings import open_mapping
+from foretell.tables.memory import MemorySource, library_of, open_arrow, open_pandas, open_polars
 from foretell.tables.partitioned import DaskSource
 from foretell.tables.reading import Conventions
 from foretell.tables.relation import RelationSource

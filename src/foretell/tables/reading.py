@@ -1,5 +1,6 @@
 """Decide what a column of text holds: numbers, dates, true and false, or labels."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -8,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from foretell.tables.dates import DATE_LIKE, parse_dates
-from foretell.tables.numerals import CURRENCY, IDENTIFIER, Mark, evident_mark, parse_numerals, parse_plain
+from foretell.tables.numerals import CURRENCY_NAMES, IDENTIFIER, Mark, evident_mark, parse_numerals, parse_plain
 
 INVISIBLE = " \t\n\r\u00a0\u2009\u202f\u3000\u200b\u200e\u200f\ufeff"
 YES = frozenset({"yes", "y", "true", "t"})
@@ -20,9 +21,10 @@ _MISSING = [
 ]
 # These could be the names of categories, so they mean "missing" only among numbers, dates or yes and no.
 _PLACEHOLDERS = [*map(str.lower, _MISSING), "none", "missing", "nat", "(blank)", ".", "?", "-", "--", "–", "—"]
-_NUMBER_OR_DATE = rf"^[^A-Za-z]*[0-9]|^\s*({CURRENCY})|{DATE_LIKE}"
+_NUMBER_OR_DATE = rf"^[^A-Za-z]*[0-9]|^\s*({CURRENCY_NAMES})|{DATE_LIKE}"
 _WIDE, _NARROW = list("０１２３４５６７８９．，＋－−"), list("0123456789.,+--")
 _SAMPLE_CELLS = 1_000
+_LONGEST_VALUE = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,8 +85,8 @@ def choose_reading(cells: pl.Series, conventions: Conventions) -> Reading:
 
 def _has_number_or_date(cells: pl.Series) -> bool:
     # Polars compiles the pattern on every call, which would be a fifth of one row's prediction.
-    if len(cells) < 20 and not any(character.isdigit() for cell in cells.to_list() for character in cell or ""):
-        return False
+    if len(cells) < 20:
+        return any(re.search(_NUMBER_OR_DATE, cell[:_LONGEST_VALUE]) for cell in cells.to_list() if cell)
     return cells.str.contains(_NUMBER_OR_DATE).any()
 
 

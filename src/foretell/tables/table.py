@@ -33,6 +33,7 @@ class Table:
     """Named columns of equal length that never change. Messages count rows from 1.
 
     A model keeps its table, so `load` and `place` are not closures: users send models between processes.
+    `hint` says where else to look for a column that is absent.
 
     >>> from foretell.tables.source import open_table
     >>> table = open_table({"dose": [1, None, 3]}).collect()
@@ -46,8 +47,10 @@ class Table:
         height: int,
         load: Callable[[str], Column],
         place: Callable[[int], str] = row_number,
+        hint: str = "",
     ) -> None:
         self.columns = tuple(columns)
+        self.hint = hint
         self._height = height
         self._load = load
         self._place = place
@@ -65,7 +68,7 @@ class Table:
 
     def column(self, name: str) -> Column:
         if (column := self._loaded.get(name)) is None:
-            found = find(name, self.columns)
+            found = find(name, self.columns, self.hint)
             column = self._loaded[name] = self._load(name) if found == name else self.column(found)
         return column
 
@@ -98,8 +101,12 @@ class Table:
         """Return the sorted distinct labels and each row's code, or -1 where it is missing."""
         return self.column(name).labels
 
+    def for_output(self) -> pl.DataFrame:
+        """Return the columns to hand back to the user."""
+        return pl.DataFrame({name: self.column(name).for_output() for name in self.columns})
+
     def select(self, names: Iterable[str]) -> Table:
-        return Table(list(find_all(names, self.columns).values()), len(self), self.column, self._place)
+        return Table(list(find_all(names, self.columns, self.hint).values()), len(self), self.column, self._place)
 
     def take(self, index: slice | Ints | Bools) -> Table:
         """Return some rows. They keep their places in messages."""

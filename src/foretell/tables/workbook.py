@@ -1,6 +1,8 @@
 """Excel and OpenDocument workbooks."""
 
 import io
+from collections.abc import Callable
+from functools import partial
 
 import polars as pl
 
@@ -21,10 +23,14 @@ def read_workbook(content: bytes, sheet: str | int | None, conventions: Conventi
     try:
         book = fastexcel.read_excel(content)
         for name in _choose(book.sheet_names, sheet, what):
-            text = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+            load = partial(book.load_sheet, name, header_row=None, skip_rows=0)
+            text = load(dtypes="string")
             if text.width and (sheet is not None or text.visible == "visible"):
-                numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float")
-                return _table(text.to_polars(), numbers.to_polars(), conventions, what)
+                grid = _by_column(_in_full, text.to_polars(), load(dtypes="float").to_polars())
+                if conventions.decimal == ",":
+                    grid = _by_column(_with_commas, grid, load(dtypes="boolean").to_polars())
+                hint = _other_sheets(name, book.sheet_names, what) if sheet is None else ""
+                return _table(grid, conventions, what, hint)
     except fastexcel.FastExcelError as error:
         raise InputError(f"cannot read {what} as a workbook: {str(error).splitlines()[0]}; save it again") from None
     raise InputError(f"{what if sheet is None else f'sheet {sheet!r} of {what}'} is empty; give a table with a header")
@@ -41,10 +47,22 @@ def _refuse_oversized(content: bytes, what: str) -> None:
         raise InputError(f"{what} unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB, the limit; save it as CSV or Parquet")
 
 
-def _table(text: pl.DataFrame, numbers: pl.DataFrame, conventions: Conventions, what: str) -> Table:
-    grid = pl.DataFrame([_in_full(*pair, conventions.decimal or ".") for pair in zip(text, numbers, strict=True)])
-    header = find_header(grid.head(TOP_ROWS).rows(), what)
-    return table_from_grid(grid.with_row_index(LINE, offset=1).slice(header), conventions, what)
+def _other_sheets(name: str, names: list[str], what: str) -> str:
+    """The end of a message about a sheet that nobody chose, and that may hold only notes."""
+    if not (others := [other for other in names if other != name]):
+        return ""
+    return (
+        f". That is the sheet {name!r} of {what}, which also has {listing(others)}; choose one with --sheet "
+        "(--new-sheet or --previous-sheet for those files; in Python, open_table(..., sheet=...))"
+    )
+
+
+def _table(grid: pl.DataFrame, conventions: Conventions, what: str, hint: str) -> Table:
+    try:
+        header = find_header(grid.head(TOP_ROWS).rows(), what)
+        return table_from_grid(grid.with_row_index(LINE, offset=1).slice(header), conventions, what, hint=hint)
+    except InputError as error:
+        raise InputError(f"{error}{hint}") from None
 
 
 def _choose(names: list[str], sheet: str | int | None, what: str) -> list[str]:
@@ -56,8 +74,15 @@ def _choose(names: list[str], sheet: str | int | None, what: str) -> list[str]:
     return [name]
 
 
-def _in_full(text: pl.Series, numbers: pl.Series, decimal: str) -> pl.Series:
-    """The reader rounds a number when it makes text of it; put back the lost digits, with the user's decimal mark."""
-    rounded = text.cast(pl.Float64, strict=False)
-    full = text.zip_with((rounded == numbers).fill_null(True), numbers.cast(pl.String))
-    return full.zip_with(rounded.is_null(), full.str.replace(".", decimal, literal=True))
+def _by_column(mend: Callable[..., pl.Series], text: pl.DataFrame, typed: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame(list(map(mend, text, typed, strict=True)))
+
+
+def _in_full(text: pl.Series, numbers: pl.Series) -> pl.Series:
+    """The reader rounds a number when it makes text of it; put back the lost digits."""
+    return text.zip_with((text.cast(pl.Float64, strict=False) == numbers).fill_null(True), numbers.cast(pl.String))
+
+
+def _with_commas(text: pl.Series, truths: pl.Series) -> pl.Series:
+    """Spell number cells with a decimal comma, and leave text such as 2.500 alone. Text has no truth value."""
+    return text.zip_with(truths.is_null(), text.str.replace(".", ",", literal=True))

@@ -1,6 +1,5 @@
 """Write a table as CSV, TSV, Parquet or a workbook, whole or not at all."""
 
-import math
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -15,11 +14,11 @@ from foretell.storage.atomic import replacing
 from foretell.tables.files import matching_paths
 from foretell.tables.memory import library_of
 from foretell.tables.opening import open_table
+from foretell.tables.worksheet import write_worksheet
 
 type Frame = pl.DataFrame | pl.LazyFrame
 type Place = str | os.PathLike[str]
 
-_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 _BATCH_ROWS = 100_000
 
 
@@ -67,8 +66,7 @@ def _as_polars(table: Any) -> Frame:
         return table
     if library_of(table) == "pyarrow":
         return pl.DataFrame(table)
-    rows = open_table(table).collect()
-    return pl.DataFrame({name: rows.column(name).for_output() for name in rows.columns})
+    return open_table(table).collect().for_output()
 
 
 def _batches(frame: Frame) -> Iterator[pl.DataFrame]:
@@ -124,34 +122,4 @@ def _write_delimited(frame: Frame, path: Path, separator: str) -> None:
 
 
 def _write_workbook(frame: Frame, path: Path) -> None:
-    import xlsxwriter
-
-    names, written = frame.collect_schema().names(), 1
-    as_text = {"strings_to_formulas": False, "strings_to_urls": False, "remove_timezone": True}
-    with xlsxwriter.Workbook(path, {"constant_memory": True} | as_text) as book:
-        sheet = book.add_worksheet()
-        formats = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss"}
-        for column, (name, dtype) in enumerate(frame.collect_schema().items()):
-            style = book.add_format({"num_format": formats.get(dtype.base_type(), "General")})
-            sheet.set_column(column, column, min(max(len(name) + 2, 19 if dtype == pl.Datetime else 12), 40), style)
-            sheet.write_string(0, column, name, book.add_format({"bold": True}))
-        sheet.freeze_panes(1, 0)
-        for batch in _batches(frame):
-            if written + batch.height > _SHEET_ROWS or len(names) > _SHEET_COLUMNS:
-                limit = f"{_SHEET_ROWS - 1:,} rows and {_SHEET_COLUMNS:,} columns"
-                raise InputError(f"a worksheet holds at most {limit}; write .csv or .parquet")
-            for row in pl.DataFrame(list(map(_flat, batch))).iter_rows():
-                _write_cells(sheet, written, row)
-                written += 1
-
-
-def _write_cells(sheet: Any, row: int, values: tuple[Any, ...]) -> None:
-    for column, value in enumerate(values):
-        # A workbook has no infinity, and keeps only 15 digits of a number.
-        is_unfit = (isinstance(value, float) and math.isinf(value)) or (isinstance(value, int) and abs(value) >= 10**15)
-        if isinstance(value, str) and len(value) > _CELL_CHARACTERS:
-            raise InputError(f"row {row} has text of over {_CELL_CHARACTERS:,} characters; write .csv or .parquet")
-        if isinstance(value, str) or is_unfit:
-            sheet.write_string(row, column, str(value))
-        elif value is not None:
-            sheet.write(row, column, value)
+    write_worksheet(frame.collect_schema(), (pl.DataFrame(list(map(_flat, batch))) for batch in _batches(frame)), path)
