@@ -120,3 +120,49 @@ def test_a_terminal_gets_a_table_whose_text_is_inert(run, monkeypatch):
     assert "[bold]note" in out
     assert r"[/red]\x1b[2J:smile:" in out
     assert "," not in out
+
+
+def write_book(*notes):
+    from xlsxwriter import Workbook
+
+    with Workbook("book.xlsx") as book:
+        sheet = book.add_worksheet("Read me")
+        for number, row in enumerate(notes):
+            sheet.write_row(number, 0, row)
+        pl.read_csv("cars.csv").write_excel(book, "cars")
+
+
+@pytest.mark.parametrize(
+    "notes",
+    [
+        [["Stopping distances"]],
+        [["Stopping distances"], [], ["Measured in the 1920s."]],
+        [["Units", "feet"], ["Year", 1930]],
+        [["Note", "Note"], ["a", "b"]],
+    ],
+)
+def test_a_first_sheet_of_notes_points_to_the_others(run, notes):
+    write_book(*notes)
+    for result in (run("fit", "dist ~ speed", "book.xlsx"), run(*CARS, "--new", "book.xlsx")):
+        assert result.status == 2
+        assert "the sheet 'Read me' of book.xlsx, which also has 'cars'; choose one with --sheet" in result.err
+    assert "--sheet" not in run("fit", "dist ~ speed", "book.xlsx", "--sheet", "1").err
+
+
+@pytest.mark.parametrize("command", [["predict"], ["report", "--out", "cars.html"]])
+def test_beside_a_saved_model_the_sheet_is_that_of_the_new_rows(run, command):
+    write_book(["Stopping distances"])
+    run("fit", *CARS[1:], "--save", "cars.foretell", "--keep-rows")
+    assert run(*command, "--model", "cars.foretell", "--new", "book.xlsx", "--sheet", "cars").status == 0
+
+
+def test_a_computed_outcome_needs_no_new_rows(run):
+    assert run("predict", "sqrt(dist) ~ 1", "cars.csv", "--family", "gaussian").table.height == 1
+    Path("gaps.csv").write_text(Path("cars.csv").read_text() + "21,\n")
+    assert run("predict", "sqrt(dist) ~ speed", "gaps.csv", "--family", "gaussian").table["speed"].to_list() == [21]
+
+
+def test_serial_dates_are_not_mixed_with_dates(run):
+    Path("days.csv").write_text("day,y\n2024-01-01,1.5\n2024-01-02,2.5\n2024-01-03,3.1\n2024-01-04,4.7\n")
+    Path("serial.csv").write_text("day\n45296\n")
+    assert "format those cells as dates" in run("predict", "y ~ day", "days.csv", "--new", "serial.csv").err

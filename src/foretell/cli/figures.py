@@ -1,5 +1,6 @@
 """The options that choose which figures `predict` gives, and the columns that they add."""
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -33,7 +34,7 @@ class Figures:
             raise InputError(f"--level is {self.level:g}; give a number between 0 and 1, such as 0.95")
         if (self.cost_under is None) != (self.cost_over is None):
             raise InputError("the best quantity needs both --cost-under and --cost-over")
-        if self.above != self.above:
+        if self.above is not None and math.isnan(self.above):
             raise InputError("--above is nan; give a number")
 
     def names(self, outcome: str) -> list[str]:

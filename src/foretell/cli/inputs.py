@@ -33,6 +33,10 @@ class Reading:
 
         return open_table(path, sheet=sheet, decimal=self.decimal, day_first=self.day_first)
 
+    def open_new(self, path: str | None, sheet: str | None, saved: str | None) -> Source | None:
+        """Open the rows to predict, if any. Beside a saved model there is no DATA, so --sheet is theirs."""
+        return None if path is None else self.open(path, sheet or (self.sheet if saved else None))
+
 
 @dataclass(frozen=True)
 class Fitting:

@@ -53,10 +53,10 @@ def predict(
         raise InputError("give --total for one sum or --total-by for several, not both")
     check_table_out(out)
     guard_files(out, fitting.data, new, saved)
-    rows = None if new is None else reading.open(new, new_sheet or (reading.sheet if saved else None))
+    rows = reading.open_new(new, new_sheet, saved)
     model = fitting.fit_or_load(reading, saved)
     if rows is None and saved is None:
-        rows = _without_outcome(model.training, model.outcome)
+        rows = _without_outcome(model)
     if rows is None and effects == "fitted" and _needs_columns(model):
         raise InputError(f"there are no rows to predict; give --new FILE, or leave {model.outcome!r} empty in some")
     predictor, outcome = _predictor(model, effects)
@@ -98,13 +98,20 @@ def _predict_conjugate(model: Any, rows: Source | None) -> ft.Predictive:
     raise InputError(f"a {type(model).__name__} needs no columns to predict; drop --new")
 
 
-def _without_outcome(data: Source, outcome: str) -> Source | None:
+def _without_outcome(model: ft.Model) -> Source | None:
+    """The training rows that lack a column from which the outcome is computed."""
+    import numpy as np
+
+    from foretell.formula import parse
+    from foretell.formula.expressions import columns_of
     from foretell.tables.source import open_table
 
-    def empty(table: Table) -> Any:
-        return table.column(outcome).series.is_null().to_numpy()
+    data, names = model.training, columns_of(parse(model.formula).outcome)
 
-    if not any(found.any() for found in data.map(empty, [outcome])):
+    def empty(table: Table) -> Any:
+        return np.logical_or.reduce([table.column(name).series.is_null().to_numpy() for name in names])
+
+    if not any(found.any() for found in data.map(empty, names)):
         return None
     table = data.collect()
     return open_table(table.take(empty(table)))
@@ -124,6 +131,8 @@ def _emit_beside(rows: Source, predictor: Predictor, figures: Figures, outcome: 
             blanks[table.place(blank[0])] = blank.size
         return found
 
+    if not rows.lazy and not rows.height:
+        predictor(rows)  # Nothing else would look at its columns, and a lone title would pass for an empty table.
     if figures.draws and rows.lazy:  # The rows of one draw share its parameters, so they must be drawn together.
         rows = open_table(rows.collect())
     # Each batch would warn on its own.

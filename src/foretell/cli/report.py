@@ -29,5 +29,5 @@ def report(
 
     guard_files(out, fitting.data, new, saved)
     model = formula_model(fitting.fit_or_load(reading, saved), "report")
-    write_report(model, out, None if new is None else reading.open(new, new_sheet), level)
+    write_report(model, out, reading.open_new(new, new_sheet, saved), level)
     tell(f"Wrote {out}")

@@ -67,10 +67,15 @@ def _plot_one(law: Law, plug_in: Law | None, ax: Axes | None) -> Axes:
     return finish(ax, "value", "probability" if law.discrete else "density")
 
 
+def forest_height(rows: int) -> float:
+    """The inches that a picture of this many rows needs."""
+    return max(1.3 + 0.22 * rows, 2.2)
+
+
 def _plot_forest(law: Law, ax: Axes | None) -> Axes:
     positions = np.arange(law.shape[0])
     name, labels = law.key or ("row", positions)
-    ax = prepare(ax, height=max(1.3 + 0.22 * positions.size, 2.2))
+    ax = prepare(ax, height=forest_height(positions.size))
     draw_ranges(ax, positions, *quantile_bands(law), horizontal=True)
     name_ticks(ax.yaxis, positions, labels)
     ax.set_ylim(positions.size - 0.4, -0.6)

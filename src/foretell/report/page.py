@@ -11,6 +11,7 @@ import numpy as np
 from foretell.distributions.arguments import checked_level
 from foretell.errors import InputError
 from foretell.plots.calibration import is_yes_no
+from foretell.plots.laws import forest_height
 from foretell.plots.style import name_axis
 from foretell.report import wording
 from foretell.report.parts import MOST_ROWS, Grid, columns_of, picture
@@ -114,7 +115,7 @@ def _prediction_picture(law: Predictive, outcome: str) -> str | None:
         return None
     if rows > 1 and law.key is None:
         law = law.labelled(key=("row", np.arange(1, rows + 1)))
-    return picture(lambda ax: name_axis(law.plot(ax).xaxis, outcome), 3.2 if rows == 1 else max(1.3 + 0.22 * rows, 2.2))
+    return picture(lambda ax: name_axis(law.plot(ax).xaxis, outcome), 3.2 if rows == 1 else forest_height(rows))
 
 
 def _track_record(validation: Validation, level: float) -> dict[str, Any]:
