@@ -9,13 +9,7 @@ from foretell.arrays import Floats
 from foretell.conjugate.elicit import beta_with_interval
 from foretell.conjugate.exchangeable import Adder, Exchangeable
 from foretell.conjugate.model import LOW_INFORMATION, Theta
-from foretell.conjugate.rules import (
-    COUNT,
-    POSITIVE,
-    PROBABILITY,
-    SHARE,
-    checked_together,
-)
+from foretell.conjugate.rules import COUNT, POSITIVE, PROBABILITY, SHARE, checked_together
 from foretell.distributions.arguments import Values, refuse
 from foretell.distributions.beta import Beta
 from foretell.distributions.beta_binomial import BetaBinomialLaw

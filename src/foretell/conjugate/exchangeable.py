@@ -105,8 +105,10 @@ class Exchangeable(ConjugateModel):
 
     @quiet
     def _update(self, named: dict[str, Floats], separately: bool = False) -> Self:
-        posterior = self._posterior(*self._data(named, separately), _pooled)
-        return type(self)(*(np.asarray(values)[..., 0] for values in posterior._state.values()))
+        posterior = self._posterior(*self._data(named, separately), _pooled)._reshaped(lambda values: values[..., 0])
+        for name, rule in self._rules.items():  # a sum can overflow
+            rule.check(getattr(posterior, name), name)
+        return posterior
 
     # Predicting.
 
@@ -189,7 +191,7 @@ class Exchangeable(ConjugateModel):
 
 
 def _pooled(values: Floats) -> Floats:
-    return values.sum(axis=-1, keepdims=True)
+    return values if values.shape[-1] == 1 else values.sum(axis=-1, keepdims=True)
 
 
 def _others(values: Floats) -> Floats:

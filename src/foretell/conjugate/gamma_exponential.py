@@ -10,12 +10,7 @@ from foretell.arrays import Floats
 from foretell.conjugate.exchangeable import Adder
 from foretell.conjugate.gamma_rate import GammaRate
 from foretell.conjugate.model import Theta
-from foretell.conjugate.rules import (
-    FLAG,
-    NOT_NEGATIVE,
-    POSITIVE,
-    checked_together,
-)
+from foretell.conjugate.rules import FLAG, NOT_NEGATIVE, POSITIVE, checked_together
 from foretell.distributions.base import Distribution
 from foretell.distributions.beta_prime import BetaPrime
 from foretell.distributions.closed import ClosedForm

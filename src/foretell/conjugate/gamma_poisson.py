@@ -9,12 +9,7 @@ from foretell.arrays import Floats
 from foretell.conjugate.exchangeable import Adder
 from foretell.conjugate.gamma_rate import GammaRate
 from foretell.conjugate.model import Theta
-from foretell.conjugate.rules import (
-    COUNT,
-    NOT_NEGATIVE,
-    POSITIVE,
-    checked_together,
-)
+from foretell.conjugate.rules import COUNT, NOT_NEGATIVE, POSITIVE, checked_together
 from foretell.distributions.arguments import refuse
 from foretell.distributions.closed import ClosedForm
 from foretell.distributions.negative_binomial import NegativeBinomial
@@ -67,7 +62,7 @@ class GammaPoisson(GammaRate):
         return data[1]
 
     def _predictive(self, size: Floats) -> ClosedForm:
-        return NegativeBinomial(self.shape, size * self.shape / self.rate)
+        return NegativeBinomial(self.shape, self.shape / self.rate * size)
 
     def _likelihood(self, theta: Theta, size: Floats) -> ClosedForm:
         return Poisson(size * theta[0])

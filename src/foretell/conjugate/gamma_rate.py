@@ -10,10 +10,7 @@ from foretell.arrays import Bools
 from foretell.conjugate.elicit import gamma_with_interval
 from foretell.conjugate.exchangeable import Exchangeable
 from foretell.conjugate.model import LOW_INFORMATION
-from foretell.conjugate.rules import (
-    POSITIVE,
-    checked_together,
-)
+from foretell.conjugate.rules import POSITIVE, checked_together
 from foretell.distributions.arguments import Values
 from foretell.distributions.closed import ClosedForm
 from foretell.distributions.gamma import Gamma

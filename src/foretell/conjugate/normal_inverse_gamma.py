@@ -12,12 +12,7 @@ from foretell.conjugate.elicit import stated
 from foretell.conjugate.exchangeable import Adder
 from foretell.conjugate.measurements import Measurements
 from foretell.conjugate.model import Theta
-from foretell.conjugate.rules import (
-    FINITE,
-    NOT_NEGATIVE,
-    POSITIVE,
-    checked_together,
-)
+from foretell.conjugate.rules import FINITE, NOT_NEGATIVE, POSITIVE, checked_together
 from foretell.distributions.arguments import Values, refuse
 from foretell.distributions.closed import ClosedForm
 from foretell.distributions.inverse_gamma import InverseGamma

@@ -12,12 +12,7 @@ from foretell.conjugate.elicit import stated
 from foretell.conjugate.exchangeable import Adder
 from foretell.conjugate.measurements import Measurements
 from foretell.conjugate.model import Theta
-from foretell.conjugate.rules import (
-    FINITE,
-    POSITIVE,
-    POSITIVE_OR_INFINITE,
-    checked_together,
-)
+from foretell.conjugate.rules import FINITE, POSITIVE, POSITIVE_OR_INFINITE, checked_together
 from foretell.distributions.arguments import Values
 from foretell.distributions.closed import ClosedForm
 from foretell.distributions.normal import Normal

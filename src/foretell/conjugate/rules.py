@@ -1,6 +1,5 @@
 """What parameters and observations may be. Models declare a rule for each; the checks are here."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,30 +9,37 @@ from foretell.arrays import Bools, Floats
 from foretell.distributions.arguments import common_shape, numbers, refuse
 from foretell.errors import DataWarning, warn
 
+_LEAST, _MOST = np.nextafter(0.0, 1.0), np.finfo(float).max
+
 
 class Rule(NamedTuple):
-    """A test that valid values pass, and what to tell the user about one that fails."""
+    """The least and greatest valid value, what to tell the user about another, and whether it must be `whole`."""
 
-    holds: Callable[[Floats], Bools]
+    low: float
+    high: float
     cure: str
+    whole: bool = False
 
     def check(self, values: ArrayLike, name: str, *, missing: bool = False) -> Floats:
         """Return `values` as floats. NaN passes only if `missing`."""
         array = numbers(values, name)
-        valid = self.holds(array)
-        if not valid.all():
-            refuse(~(valid | (np.isnan(array) & missing)), array, name, self.cure)
+        is_whole = not self.whole or (isinstance(values, np.ndarray) and values.dtype.kind in "biu")
+        fractional = np.False_ if is_whole else array > np.floor(array)
+        # The two extremes nearly always settle it, and need no array of flags.
+        if not self.low <= array.min(initial=np.inf) or not array.max(initial=-np.inf) <= self.high or fractional.any():
+            bad = (array < self.low) | (array > self.high) | fractional | (np.isnan(array) & (not missing))
+            refuse(bad, array, name, self.cure)
         return array
 
 
-FINITE = Rule(np.isfinite, "it must be a finite number")
-POSITIVE = Rule(lambda x: (x > 0) & (x < np.inf), "it must be a finite number above 0")
-POSITIVE_OR_INFINITE = Rule(lambda x: x > 0, "it must be above 0, or inf for a flat prior")
-NOT_NEGATIVE = Rule(lambda x: (x >= 0) & (x < np.inf), "it must be a finite number from 0 up")
-COUNT = Rule(lambda x: (x >= 0) & (x <= 2**53) & (x == np.floor(x)), "a count is a whole number from 0 up")
-SHARE = Rule(lambda x: (x > 0) & (x < 1), "it must lie between 0 and 1, and be neither")
-PROBABILITY = Rule(lambda x: (x >= 0) & (x <= 1), "a probability lies between 0 and 1")
-FLAG = Rule(lambda x: (x == 0) | (x == 1), "it must be True or False")
+FINITE = Rule(-_MOST, _MOST, "it must be a finite number")
+POSITIVE = Rule(_LEAST, _MOST, "it must be a finite number above 0")
+POSITIVE_OR_INFINITE = Rule(_LEAST, np.inf, "it must be above 0, or inf for a flat prior")
+NOT_NEGATIVE = Rule(0, _MOST, "it must be a finite number from 0 up")
+COUNT = Rule(0, 2**53, "a count is a whole number from 0 up", whole=True)
+SHARE = Rule(_LEAST, np.nextafter(1.0, 0.0), "it must lie between 0 and 1, and be neither")
+PROBABILITY = Rule(0, 1, "a probability lies between 0 and 1")
+FLAG = Rule(0, 1, "it must be True or False", whole=True)
 
 
 def checked_together(*, missing: bool = False, **arguments: tuple[Rule, ArrayLike]) -> list[Floats]:

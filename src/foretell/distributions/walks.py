@@ -25,23 +25,63 @@ _ROUNDING = 1e-15
 _THINNING = 101
 _SEARCH_BLOCK = 16_384
 
+# Problems that walk side by side, and their steps between two looks at which are done.
+_LANES, _STRIDE = 128, 8
+# Where each field of the lanes begins. The next mass is this one times
+# (k + shape) (top − slope k) / ((k + 1) (bottom + slope (top − k − 1))). `close` is the cdf's nearest miss of a level.
+_K, _MASS, _SHAPE, _TOP, _BOTTOM, _SLOPE, _LOW, _HIGH, _HELD, _UNDER_LOW, _UNDER_HIGH, _CLOSE = range(
+    0, 12 * _LANES, _LANES
+)
 
-def _walk(
-    k: float, mass: float, ratio: tuple[float, float, float, float], low: float, high: float, doubt: float, most: int
-) -> tuple[float, float]:
-    """From the count k, with `mass` and nothing below it, return where the cdf passes `low` and `high`."""
-    shape, top, bottom, slope = ratio
-    held, first, stop = mass, math.nan, k + most
-    for side in range(2):
-        goal = high if side else low
-        while held < goal - doubt and k < stop:
-            mass *= (k + shape) * (top - slope * k) / ((k + 1) * (bottom - slope * k))
+
+def _advance(state: Floats, lanes: int) -> None:
+    """Take a few steps in every lane. There is no branch, so the processor steps several lanes at once."""
+    for at in range(lanes):
+        k, mass, held = state[_K + at], state[_MASS + at], state[_HELD + at]
+        shape, top, bottom, slope = state[_SHAPE + at], state[_TOP + at], state[_BOTTOM + at], state[_SLOPE + at]
+        low, high = state[_LOW + at], state[_HIGH + at]
+        under_low, under_high, close = state[_UNDER_LOW + at], state[_UNDER_HIGH + at], state[_CLOSE + at]
+        for _ in range(_STRIDE):
             held += mass
+            under_low += 1.0 if held < low else 0.0
+            under_high += 1.0 if held < high else 0.0
+            close = min(close, abs(held - low), abs(held - high))
+            left = top - slope * k
+            mass *= (k + shape) * left / ((k + 1) * (bottom + slope * abs(left - 1)))
             k += 1
-        found = k if held > goal + doubt and goal > doubt else math.nan
-        if not side:
-            first = found
-    return first, found
+        state[_K + at], state[_MASS + at], state[_HELD + at] = k, mass, held
+        state[_UNDER_LOW + at], state[_UNDER_HIGH + at], state[_CLOSE + at] = under_low, under_high, close
+
+
+def _walk(problems: Floats, longest: int, out: Floats) -> None:
+    """Find where each cdf passes its two levels. A row of `problems` has a lane's first fields, and then its doubt.
+
+    A lane that is done takes the next problem, so a long walk holds up no other.
+    """
+    lanes = min(len(problems), _LANES)
+    state, owner = np.ones(_CLOSE + _LANES), np.full(lanes, -1)
+    following = done = 0
+    while done < len(problems):
+        for at in range(lanes):
+            row = owner[at]
+            if row >= 0:
+                is_short = not state[_HELD + at] >= state[_HIGH + at]
+                if is_short and state[_MASS + at] > 0 and state[_K + at] < problems[row, 0] + longest:
+                    continue
+                is_clear = not is_short and state[_CLOSE + at] > problems[row, 8]
+                out[0, row] = state[_UNDER_LOW + at] if is_clear else math.nan
+                out[1, row] = state[_UNDER_HIGH + at] if is_clear else math.nan
+                done += 1
+            owner[at] = following if following < len(problems) else -1
+            if following < len(problems):
+                for field in range(8):
+                    state[field * _LANES + at] = problems[following, field]
+                state[_HELD + at], state[_CLOSE + at] = 0.0, min(state[_LOW + at], 1.0)
+                state[_UNDER_LOW + at] = state[_UNDER_HIGH + at] = state[_K + at]
+                following += 1
+            else:
+                state[_MASS + at] = 0.0
+        _advance(state, lanes)
 
 
 def _start(mean: float, variance: float) -> float:
@@ -57,47 +97,47 @@ def _log_choose(shape: float, k: float) -> tuple[float, float]:
     return largest - math.lgamma(shape) - math.lgamma(k + 1), _ROUNDING * abs(largest)
 
 
-@kernel(_walk, _start, _log_choose)
+@kernel(_walk, _advance, _start, _log_choose)
 def negative_binomial_quantiles(shapes: Floats, means: Floats, low: Floats, high: Floats, out: Floats) -> None:
     """Find the quantiles at `low` ≤ `high`."""
+    problems = np.empty((len(shapes), 9))
     for i in range(len(shapes)):
         shape, mean = shapes[i], means[i]
         odds = mean / shape
         variance = mean * (1 + odds)
-        k = _start(mean, variance)
+        k, mass, error = _start(mean, variance), 0.0, 0.0
         room = LONGEST_NEGATIVE_BINOMIAL - (mean - k)
-        if not (mean > 0 and room > 0 and 4 * variance < room * room and shape < 1e12):
-            out[:, i] = math.nan
-            continue
-        log_mass, error = _log_choose(shape, k)
-        log_mass -= shape * math.log1p(odds) + (k * math.log1p(shape / mean) if k else 0.0)
-        ratio = shape, mean / (shape + mean), 1.0, 0.0
-        doubt = _DOUBT + error
-        out[0, i], out[1, i] = _walk(k, math.exp(log_mass), ratio, low[i], high[i], doubt, LONGEST_NEGATIVE_BINOMIAL)
+        if mean > 0 and room > 0 and 4 * variance < room * room and shape < 1e12:
+            log_mass, error = _log_choose(shape, k)
+            mass = math.exp(log_mass - shape * math.log1p(odds) - (k * math.log1p(shape / mean) if k else 0.0))
+        problems[i] = k, mass, shape, odds, 1 + odds, 0.0, low[i], high[i], _DOUBT + error
+    _walk(problems, LONGEST_NEGATIVE_BINOMIAL, out)
 
 
-@kernel(_walk, _start, _log_choose)
+@kernel(_walk, _advance, _start, _log_choose)
 def beta_binomial_quantiles(
     trials: Floats, alphas: Floats, betas: Floats, low: Floats, high: Floats, out: Floats
 ) -> None:
     """Find the quantiles at `low` ≤ `high`, counting whichever of successes and failures is rarer."""
+    problems = np.empty((len(trials), 9))
     for i in range(len(trials)):
         n, a, b = trials[i], min(alphas[i], betas[i]), max(alphas[i], betas[i])
-        size, flipped = a + b, alphas[i] > betas[i]
+        size = a + b
         mean = n * a / size
         variance = mean * b / size * (size + n) / (size + 1)
-        k = _start(mean, variance)
-        if not (a > 0 and mean - k + 2 * math.sqrt(variance) < LONGEST_BETA_BINOMIAL and size + n < 1e12):
-            out[:, i] = math.nan
-            continue
-        largest = math.lgamma(size + n)
-        log_mass = math.lgamma(b + n - k) - math.lgamma(b) + math.lgamma(size) - largest
-        if k:
-            log_mass += _log_choose(a, k)[0] + math.lgamma(n + 1) - math.lgamma(n - k + 1)
-        goals = (1 - high[i], 1 - low[i]) if flipped else (low[i], high[i])
-        ratio, doubt = (a, n, b + (n - 1), 1.0), _DOUBT + 3 * _ROUNDING * abs(largest) + _ROUNDING * n / b
-        first, last = _walk(k, math.exp(log_mass), ratio, goals[0], goals[1], doubt, int(min(n - k, 1e5)))
-        out[0, i], out[1, i] = (n - last, n - first) if flipped else (first, last)
+        k, mass, largest = _start(mean, variance), 0.0, 0.0
+        if a > 0 and mean - k + 2 * math.sqrt(variance) < LONGEST_BETA_BINOMIAL and size + n < 1e12:
+            largest = math.lgamma(size + n)
+            log_mass = math.lgamma(b + n - k) - math.lgamma(b) + math.lgamma(size) - largest
+            if k:
+                log_mass += _log_choose(a, k)[0] + math.lgamma(n + 1) - math.lgamma(n - k + 1)
+            mass = math.exp(log_mass)
+        first, last = (1 - high[i], 1 - low[i]) if alphas[i] > betas[i] else (low[i], high[i])
+        problems[i] = k, mass, a, n, b, 1.0, first, last, _DOUBT + 3 * _ROUNDING * abs(largest)
+    _walk(problems, 5 * LONGEST_BETA_BINOMIAL, out)
+    for i in range(len(trials)):
+        if alphas[i] > betas[i]:
+            out[0, i], out[1, i] = trials[i] - out[1, i], trials[i] - out[0, i]
 
 
 @kernel()
