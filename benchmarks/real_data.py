@@ -69,8 +69,10 @@ def judge(table: pd.DataFrame, formula: str, outcome: str, categories: list[str]
         faults.add("a prediction is not finite")
     if len(new) and span and np.median(upper - lower) > 10 * span:
         faults.add(f"the typical interval is {np.median(upper - lower) / span:.3g} times the outcome's range")
+    if len(new) and span and np.max(upper - lower) > 1e4 * span and "runaway" not in [f.kind for f in findings]:
+        faults.add(f"an interval is {np.max(upper - lower) / span:.3g} times the outcome's range, with no finding")
     return {
-        "family": model.family,
+        "family": model.family + "*" * ("run away" in model.family_reason),
         "method": model.diagnostics.method,
         "coverage": float(np.mean(np.abs(pit - 0.5) <= 0.45)) if len(y) else np.nan,
         "findings": len(findings),

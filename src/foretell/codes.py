@@ -1,4 +1,4 @@
-"""Rows that carry integer codes, such as groups: their sums and their positions."""
+"""Rows that carry integer codes, such as groups: their sums, their positions, and even samples of them."""
 
 import math
 
@@ -8,6 +8,7 @@ from foretell.arrays import Floats, Ints
 
 # From this length, one count for each leading index beats building a flat index for all of them.
 _LONG = 2000
+_GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
 
 def add_by_code(values: Floats, codes: Ints, count: int) -> Floats:
@@ -34,6 +35,11 @@ def split_by(codes: Ints) -> list[tuple[int, Ints]]:
     order = np.argsort(codes, kind="stable")
     runs = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
     return [(int(codes[run[0]]), run) for run in runs if len(run)]
+
+
+def evenly(count: int) -> Floats:
+    """Shares of which every beginning is evenly spread. Unlike a stride, they cannot fall in step with a cycle."""
+    return np.arange(count, dtype=np.float64) * _GOLDEN_RATIO % 1
 
 
 def as_run(positions: Ints) -> Ints | slice:

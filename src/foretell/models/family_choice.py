@@ -8,6 +8,8 @@ import numpy as np
 
 from foretell.arrays import Bools, Floats
 from foretell.checks.holdout import Holdout
+from foretell.checks.runaway import runaway_rows
+from foretell.codes import evenly
 from foretell.distributions.regression.links import LOG, LOGIT
 from foretell.errors import InputError
 from foretell.families import FAMILIES, Family
@@ -22,7 +24,7 @@ from foretell.scores.validation import Validation
 from foretell.tables.source import Source
 
 _SAMPLE_ROWS, _SAMPLE_GROUPS = 2000, 12
-_FAILED = 0.05
+_FAILED, _RUNAWAY_SHARE = 0.05, 0.002
 # A family is clearly worse if it trails by this many nats and two standard errors, or by the larger number alone.
 _NOTICEABLE, _DECISIVE = 2.0, 6.0
 
@@ -54,7 +56,7 @@ def choose_family(design: Design, source: Source, asked: str, stated: dict[str, 
     scores = {family: _scores(Setup(design, family.name, stated, "auto"), block, is_whole) for family in candidates}
     if not (usable := {family: found for family, found in scores.items() if found is not None}):
         return min(candidates, key=lambda family: family.complexity).name, "No family could be scored on these rows."
-    return _simplest(usable)
+    return _simplest_tame(usable)
 
 
 def _breaks(families: list[type[Family]], block: Block) -> Bools:
@@ -86,7 +88,7 @@ def _takes_priors(setup: Setup) -> bool:
 
 def _spread_out(count: int) -> np.ndarray:
     """The numbers below `count`, in an order whose every beginning is evenly spread."""
-    return np.argsort(np.arange(count) * 0.6180339887498949 % 1, kind="stable")
+    return np.argsort(evenly(count), kind="stable")
 
 
 def _sample(design: Design, rows: Rows) -> tuple[Design, Block]:
@@ -141,6 +143,20 @@ def _prepared(setup: Setup, block: Block) -> Block:
     plain = Setup(setup.design, "gaussian", {}, "auto")
     z = tuple(z @ np.linalg.inv(basis) for z, basis in zip(block.z, plain.effect_bases, strict=True))
     return replace(setup.prepare(replace(block, z=z, exposure=None)), exposure=block.exposure)
+
+
+def _simplest_tame(scores: dict[type[Family], Validation]) -> tuple[str, str]:
+    """The log score forgives an absurd interval, so a family that often gives one is passed over if it can be."""
+    left = dict(scores)
+    while left:
+        name, reason = _simplest(left)
+        found = left.pop(FAMILIES[name])
+        if FAMILIES[name].link is LOG and len(runaway_rows(found)) > _RUNAWAY_SHARE * len(found.outcome):
+            continue
+        if passed := [family.name for family in scores if family not in left and family.name != name]:
+            reason += f" Under {' and '.join(passed)}, predictions run away; try log() of any skewed predictor."
+        return name, reason
+    return _simplest(scores)
 
 
 def _simplest(scores: Mapping[type[Family], Validation]) -> tuple[str, str]:

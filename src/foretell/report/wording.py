@@ -8,6 +8,7 @@ FINDING_TITLES = {
     "excess_zeros": "There are more zeros than the model expects",
     "heavy_tails": "Large misses are too common",
     "outliers": "Some rows do not fit",
+    "runaway": "Some predictions run away",
     "nonlinearity": "The model misses a curve",
     "drift": "Things change along the table",
     "serial_dependence": "Neighbouring rows are alike",

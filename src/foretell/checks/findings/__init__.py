@@ -9,7 +9,7 @@ from foretell.checks.findings.order import dependence
 from foretell.checks.findings.records import Evidence, Finding
 from foretell.checks.findings.residuals import Residuals
 from foretell.checks.findings.spread import dispersion, excess_zeros
-from foretell.checks.findings.tails import heavy_tails, outliers, stray_rows
+from foretell.checks.findings.tails import heavy_tails, outliers, runaway, stray_rows
 
 __all__ = ["Evidence", "Finding", "find"]
 
@@ -21,6 +21,8 @@ _ADVICE = {
     "and how large it is when it is not.",
     "heavy_tails": "Choose a family with heavier tails, and do not rely on this model for rare events.",
     "outliers": "Check those rows for mistakes. If they are real, choose a family with heavier tails.",
+    "runaway": "Predictions grow very fast beyond the data. Use log(column) for a predictor that spans orders of "
+    "magnitude, or fewer predictors, or state tighter priors.",
     "drift": "The rows are not interchangeable. Add time as a predictor, or fit only the recent rows, "
     "and judge the model with forecast_check.",
     "serial_dependence": "The rows are not interchangeable, so intervals for totals are too narrow. Add the previous "
@@ -47,6 +49,7 @@ def find(evidence: Evidence) -> list[Finding]:
         | excess_zeros(rest, evidence.validation)
         | heavy_tails(rest)
         | outliers(everything, strays, evidence)
+        | runaway(evidence)
         | nonlinearity(rest, evidence.predictors)
         | dependence(rest, evidence)
     )

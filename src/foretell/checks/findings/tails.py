@@ -1,10 +1,11 @@
-"""Outlying rows and heavy tails."""
+"""Outlying rows, runaway predictions and heavy tails."""
 
 import numpy as np
 
 from foretell.arrays import Ints
 from foretell.checks.findings.records import Evidence, Seen
 from foretell.checks.findings.residuals import Residuals, significant
+from foretell.checks.runaway import CHANCE, FACTOR, runaway_rows
 
 # A family that learns how heavy its tails are judges an extreme row a little harshly once that row is left out.
 # The steps of a count's cdf err the other way.
@@ -43,6 +44,17 @@ def outliers(residuals: Residuals, strays: Ints, evidence: Evidence) -> Seen:
     more = f"; and {strays.size - rows.size:,} more" if strays.size > rows.size else ""
     subject = "One row lies" if strays.size == 1 else "Some rows lie"
     return {"outliers": f"{subject} far from what the others predict: {'; '.join(cases)}{more}."}
+
+
+def runaway(evidence: Evidence) -> Seen:
+    """Name the row whose prediction runs furthest away."""
+    if not (rows := runaway_rows(evidence.validation)).size:
+        return {}
+    more = f" So are {rows.size - 1:,} more." if rows.size > 1 else ""
+    return {
+        "runaway": f"Left out, {evidence.place(int(rows[0]))} is given a chance of over {CHANCE:.0%} of exceeding "
+        f"{FACTOR:,} times the largest outcome.{more}"
+    }
 
 
 def heavy_tails(residuals: Residuals) -> Seen:
