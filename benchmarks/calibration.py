@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from scipy import special
 from threadpoolctl import threadpool_limits
 
 import foretell as ft
+from benchmarks.simulated import TRIALS, outcomes
 
 LEVELS = np.array([0.5, 0.9, 0.99])
 ROWS = (10, 100, 1000)
@@ -29,25 +29,6 @@ OWN_PRIORS = {
     "poisson": {},
     "negative_binomial": {"shape": "gamma(2, 0.5)"},
 }
-TRIALS = 12
-
-
-def _outcomes(family: str, eta: np.ndarray, own: dict[str, float], rng: np.random.Generator) -> np.ndarray:
-    """Drawn by NumPy, and so independently of foretell's own families."""
-    match family:
-        case "gaussian":
-            return rng.normal(eta, own["sigma"])
-        case "student_t":
-            return eta + own["sigma"] * rng.standard_t(own["df"], eta.shape)
-        case "lognormal":
-            return rng.lognormal(eta, own["sigma"])
-        case "gamma":
-            return rng.gamma(own["shape"], np.exp(eta) / own["shape"])
-        case "bernoulli" | "binomial":
-            return rng.binomial(TRIALS if family == "binomial" else 1, special.expit(eta))
-        case "poisson":
-            return rng.poisson(np.exp(eta))
-    return rng.negative_binomial(own["shape"], own["shape"] / (own["shape"] + np.exp(eta)))
 
 
 def one_data_set(family: str, grouped: bool, rows: int, seed: int) -> tuple[np.ndarray, bool]:
@@ -59,7 +40,7 @@ def one_data_set(family: str, grouped: bool, rows: int, seed: int) -> tuple[np.n
     labels = np.append(np.arange(rows) % groups, [0, groups])[:size]
     x = rng.normal(size=size)
     eta = rng.normal() + rng.normal() * x + own.get("sd", 0.0) * rng.normal(size=groups + 1)[labels]
-    table = {"y": _outcomes(family, eta, own, rng), "x": x, "g": labels, "n": np.full(size, TRIALS)}
+    table = {"y": outcomes(family, eta, own, rng), "x": x, "g": labels, "n": np.full(size, TRIALS)}
     train, new = ({name: values[part] for name, values in table.items()} for part in (slice(rows), slice(rows, None)))
     with warnings.catch_warnings(action="ignore", category=ft.AccuracyWarning):
         trials = "n" if family == "binomial" else None

@@ -2,10 +2,30 @@
 
 import numpy as np
 import polars as pl
+from scipy import special
 
 import foretell as ft
 
-GROUP_SIZE = 20
+GROUP_SIZE, TRIALS = 20, 12
+OWN = {"sigma": 0.7, "df": 4.0, "shape": 3.0}
+
+
+def outcomes(family: str, eta: np.ndarray, own: dict[str, float], rng: np.random.Generator) -> np.ndarray:
+    """Drawn by NumPy, and so independently of foretell's own families."""
+    match family:
+        case "gaussian":
+            return rng.normal(eta, own["sigma"])
+        case "student_t":
+            return eta + own["sigma"] * rng.standard_t(own["df"], eta.shape)
+        case "lognormal":
+            return rng.lognormal(eta, own["sigma"])
+        case "gamma":
+            return rng.gamma(own["shape"], np.exp(eta) / own["shape"])
+        case "bernoulli" | "binomial":
+            return rng.binomial(TRIALS if family == "binomial" else 1, special.expit(eta))
+        case "poisson":
+            return rng.poisson(np.exp(eta))
+    return rng.negative_binomial(own["shape"], own["shape"] / (own["shape"] + np.exp(eta)))
 
 
 def _predictors(rows, columns, rng):

@@ -157,3 +157,37 @@ def test_few_counts_on_many_skewed_columns_give_intervals_of_the_datas_size():
     data = pl.DataFrame(columns | {"y": rng.negative_binomial(0.5, 0.5 / (0.5 + np.exp(3 + site)))})
     upper = ft.fit("y ~ .", data[:14], family="negative_binomial").predict(data[14:]).ppf(0.95)
     assert np.median(upper) < 5 * data["y"].max()
+
+
+@pytest.mark.parametrize("family", ["gaussian", "lognormal", "gamma", "student_t"])
+def test_an_outcome_that_is_constant_within_each_group(family):
+    rng, group = np.random.default_rng(0), np.arange(1200) % 10
+    values = 100 + 3 * rng.normal(size=10)
+    model = fit(family, "y ~ x + (1 | g)", {"y": values[group], "x": rng.normal(size=1200), "g": group})
+    lower, upper = model.predict({"x": [0, 0], "g": [3, 99]}).interval()
+    assert (lower[0], upper[0]) == pytest.approx((values[3], values[3]), abs=1e-3)
+    # A new group is predicted as a new value from these ten would be.
+    classical = stats.t.interval(0.95, 9, values.mean(), values.std(ddof=1) * np.sqrt(1.1))
+    assert (lower[1], upper[1]) == pytest.approx(classical, abs=1.5)
+
+
+def populations():
+    """Sizes that span orders of magnitude, where the later is about three times the earlier."""
+    rng = np.random.default_rng(3)
+    before = np.append(rng.lognormal(10, 1.5, 149), 3e7)
+    return {"before": before, "after": np.round(before * rng.lognormal(1, 0.5, 150))}
+
+
+def test_auto_passes_over_a_family_whose_predictions_run_away():
+    model = ft.fit("after ~ before", populations())
+    assert "run away" in model.family_reason
+    assert model.predict({"before": [1e8]}).ppf(0.95) < 1e9
+    assert "run away" not in ft.fit("after ~ log(before)", populations()).family_reason
+
+
+def test_check_names_a_runaway_prediction():
+    def found(formula):
+        return {each.kind: each.evidence for each in fit("lognormal", formula, populations()).check()}
+
+    assert "row 150" in found("after ~ before")["runaway"]
+    assert "runaway" not in found("after ~ log(before)")

@@ -8,11 +8,12 @@ from scipy import special
 from foretell.arrays import Floats
 from foretell.checks.findings import Finding
 from foretell.distributions.base import Distribution, quiet
+from foretell.distributions.gaps import gaps_from
 from foretell.formula.block import Block
 from foretell.inference.predictions.targets import Targets
 from foretell.inference.solutions.fitted import Fitted
 
-_LEVELS = np.array([0.01, 0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95, 0.99])[:, None]
+_LEVELS = np.array([0.01, 0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95, 0.99])
 # Predictions rest on a prior that moves a cdf by more than this, and a prior with less mass than this is contradicted.
 _RESTS, _CONTRADICTED = 0.05, 1e-3
 # A prior that supplies less than this share of a parameter's precision cannot move predictions that far.
@@ -24,13 +25,8 @@ def changes_in_cdf(
     law: Distribution, under: Callable[[str, float], Distribution], owners: list[str]
 ) -> dict[str, float]:
     """For each prior, the largest change in the cdf of `law` `under` that prior made half and twice as wide."""
-    points = np.asarray(law.ppf(_LEVELS))
-    points = np.vstack([points, points[-1] - 1]) if law.discrete else points
-    before = law.cdf(points)
-    return {
-        owner: float(np.fmax.reduce([np.abs(under(owner, k).cdf(points) - before) for k in (0.5, 2.0)], axis=None))
-        for owner in owners
-    }
+    gaps = gaps_from(law, _LEVELS)
+    return {owner: float(np.fmax.reduce([gaps(under(owner, k)) for k in (0.5, 2.0)], axis=None)) for owner in owners}
 
 
 @quiet

@@ -10,6 +10,7 @@ import numpy as np
 from foretell.arrays import Bools, Floats
 from foretell.distributions.regression.likelihood import Likelihood
 
+type Limits = dict[str, tuple[float, float]]
 type Default = tuple[str, *tuple[Floats | float, ...]]
 
 
@@ -28,10 +29,9 @@ class Family(Likelihood):
     # The parameter that makes `y ~ 1` a conjugate model, if there is one.
     conjugate: ClassVar[str | None] = None
     takes_trials: ClassVar[bool] = False
+    is_yes_no: ClassVar[bool] = False
     # The largest share of the outcomes that may have one value, for `auto` to consider the family.
     most_tied: ClassVar[float] = 1.0
-    # The largest value of an own parameter that can be told from infinity, where exact data would drive it there.
-    ceilings: ClassVar[Mapping[str, float]] = {}
     # Prior sds of a coefficient per sd of its column, of a category's, and of a group's effect, in `unit`s.
     prior_widths: ClassVar[tuple[float, float, float]] = (2.5, 4.0, 1.0)
 
@@ -68,6 +68,14 @@ class Family(Likelihood):
     @classmethod
     def default_priors(cls, working_sd: Floats) -> dict[str, Default]:
         """The law and parameters of each own parameter's default prior."""
+        return {}
+
+    @classmethod
+    def limits(cls, least_noise: float, rounding: float) -> Limits:
+        """Bounds on the own parameters that exact data would drive to an end.
+
+        `least_noise` can just be told from none, on the scale of η. The outcomes are multiples of `rounding`.
+        """
         return {}
 
     @classmethod

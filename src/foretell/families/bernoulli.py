@@ -18,6 +18,7 @@ class Bernoulli(Binomial):
     description = "a yes or a no"
     advice: ClassVar[Mapping[str, str]] = {}
     takes_trials = False
+    is_yes_no = True
 
     def constant(self, y: Floats) -> float:
         return 0.0

@@ -10,7 +10,7 @@ from scipy import special
 from foretell.arrays import Bools, Floats
 from foretell.distributions.regression.likelihood import Likelihood, Terms
 from foretell.distributions.regression.links import LOG
-from foretell.families.base import Default, Family, positive_faults
+from foretell.families.base import Default, Family, Limits, positive_faults
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,6 @@ class Gamma(Family):
     description = "a positive amount whose noise grows in step with its mean"
     advice: ClassVar[Mapping[str, str]] = {"heavy_tails": 'Try family="lognormal", whose upper tail is longer.'}
     complexity = 3
-    ceilings: ClassVar[Mapping[str, float]] = {"shape": 1e16}
     discrete = False
     link = LOG
 
@@ -77,6 +76,10 @@ class Gamma(Family):
     @classmethod
     def default_priors(cls, working_sd: Floats) -> dict[str, Default]:
         return {"shape": ("lognormal", 2 - 2 * np.log(np.minimum(working_sd, 1.5)), 2.5)}
+
+    @classmethod
+    def limits(cls, least_noise: float, rounding: float) -> Limits:
+        return {"shape": (0.0, max(least_noise, 1e-8) ** -2)}
 
     @classmethod
     def start(cls, residual_sd: float) -> dict[str, float]:

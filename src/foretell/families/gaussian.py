@@ -10,7 +10,7 @@ from scipy import special
 from foretell.arrays import Floats
 from foretell.distributions.regression.likelihood import Likelihood, Terms
 from foretell.distributions.regression.links import IDENTITY, Link
-from foretell.families.base import Default, Family
+from foretell.families.base import Default, Family, Limits
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,10 @@ class Gaussian(Family):
     def default_priors(cls, working_sd: Floats) -> dict[str, Default]:
         # Nearly flat in log sigma below the outcome's sd, so intervals stay close to the classical ones.
         return {"sigma": ("gamma", 0.5, 0.5 / working_sd)}
+
+    @classmethod
+    def limits(cls, least_noise: float, rounding: float) -> Limits:
+        return {"sigma": (least_noise, np.inf)}
 
     @classmethod
     def start(cls, residual_sd: float) -> dict[str, float]:

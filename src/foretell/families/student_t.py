@@ -10,7 +10,7 @@ from foretell.arrays import Bools, Floats
 from foretell.distributions.regression.bell import Bell
 from foretell.distributions.regression.likelihood import Terms
 from foretell.distributions.regression.links import IDENTITY
-from foretell.families.base import Default, Family
+from foretell.families.base import Default, Family, Limits
 from foretell.families.gaussian import Gaussian
 
 
@@ -87,6 +87,11 @@ class StudentT(Family):
     @classmethod
     def default_priors(cls, working_sd: Floats) -> dict[str, Default]:
         return Gaussian.default_priors(working_sd) | {"df": ("gamma", 2.0, 0.1)}
+
+    @classmethod
+    def limits(cls, least_noise: float, rounding: float) -> Limits:
+        # Rounded outcomes tie, and heavy tails would let sigma collapse onto the ties.
+        return {"sigma": (max(least_noise, rounding / 10), np.inf)}
 
     @classmethod
     def start(cls, residual_sd: float) -> dict[str, float]:

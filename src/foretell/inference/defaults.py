@@ -25,10 +25,9 @@ def priors_in_force(setup: Setup, survey: Survey) -> Priors:
         return Law.of(*(find(setup.stated, names) or (owner, make_prior(*default))), len(unit))
 
     hyper = {name: law((name,), name, default) for name, default in family.default_priors(working_sd).items()}
-    for factor, basis in zip(setup.design.factors, setup.effect_bases, strict=True):
-        sizes = np.hypot(factor.sds, factor.means @ basis)
+    for factor, sizes in zip(setup.design.factors, setup.effect_sizes, strict=True):
         for column, size in zip(factor.columns, sizes, strict=True):
-            default = ("half_normal", family.prior_widths[2] * unit / (size or 1.0))
+            default = ("half_normal", family.prior_widths[2] * unit / size)
             hyper[sd_name(factor, column)] = law(sd_names(factor, column), sd_name(factor, column), default)
         if any(len(term) > 1 for term in factor.terms):
             hyper[cor_names(factor)[0]] = law(cor_names(factor), cor_names(factor)[0], ("lkj", 1.0))

@@ -12,6 +12,7 @@ from foretell.arrays import Floats
 from foretell.distributions.arguments import numbers
 from foretell.distributions.regression.rules import lattice
 from foretell.errors import InputError
+from foretell.families.base import Limits
 from foretell.inference.batches import take
 from foretell.inference.hyper.space import Hyper, Space
 from foretell.inference.linalg import cholesky
@@ -21,9 +22,9 @@ from foretell.inference.setup import Setup
 from foretell.priors.coefficients import Priors
 
 
-def space_of(setup: Setup, priors: Priors, least_sigma: float = 0.0) -> Space:
+def space_of(setup: Setup, priors: Priors, limits: Limits | None = None) -> Space:
     """The hyperparameters of one group's `priors`."""
-    return Space(setup.family, setup.design.factors, setup.effect_bases, priors.hyper, least_sigma)
+    return Space(setup.family, setup.design.factors, setup.effect_bases, priors.hyper, limits or {})
 
 
 def from_priors(setup: Setup, priors: Priors, group: int) -> Posterior:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from foretell.codes import evenly
 from foretell.errors import InputError
 from foretell.formula.block import Block
 from foretell.inference.batches import join
@@ -158,9 +159,8 @@ def _pass(setup: Setup, function: Callable[[Block], Any], stride: int, table: Ta
 
 
 def _every(block: Block, stride: int) -> Block:
-    # A golden-ratio sequence is as even as a fixed stride, and cannot fall in step with a cycle in the rows.
     count = -(-len(block) // stride)
-    kept = block.take(np.sort((np.arange(count) * 0.6180339887498949 % 1 * len(block)).astype(np.intp)))
+    kept = block.take(np.sort((evenly(count) * len(block)).astype(np.intp)))
     return replace(kept, weights=len(block) / count * (np.ones(count) if kept.weights is None else kept.weights))
 
 

@@ -46,6 +46,13 @@ class Setup:
         """For each factor, the matrix from its centred effects to the raw ones."""
         return tuple(effect_basis(factor, self.stated) for factor in self.design.factors)
 
+    @property
+    def effect_sizes(self) -> list[Floats]:
+        """For each factor, the root mean square of each effect's column, or 1 for a column of zeros."""
+        pairs = zip(self.design.factors, self.effect_bases, strict=True)
+        sizes = (np.hypot(factor.sds, factor.means @ basis) for factor, basis in pairs)
+        return [np.where(size > 0, size, 1.0) for size in sizes]
+
     @cached_property
     def layout(self) -> Layout:
         """Where each coefficient and effect sits."""

@@ -64,7 +64,7 @@ class Model:
     @property
     def event(self) -> str | None:
         """For a yes/no outcome, the value that counts as 1."""
-        return self._design.event if self.family == "bernoulli" else None
+        return self._design.event if self._fitted.setup.family.is_yes_no else None
 
     @property
     def predictors(self) -> tuple[str, ...]:

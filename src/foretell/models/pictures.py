@@ -37,7 +37,7 @@ def bands(fitted: Fitted, source: Source, column: str | None, ax: Axes | None) -
     rows = {name: np.repeat(_typical(design, table, name), len(grid)) for name in choices} | {column: grid}
     is_group = any(column in factor.keys for factor in design.factors)
     targets = Targets.of_table(setup, open_table(rows).collect(), "fitted" if is_group else "new")
-    is_chance = setup.family_name == "bernoulli"
+    is_chance = setup.family.is_yes_no
     law = fitted.means(targets) if is_chance else fitted.predictive(targets)
     y, label = _comparable(design, block.y, table, rows, column)
     shown = {level: law.interval(level) for level in _LEVELS}

@@ -12,12 +12,12 @@ from foretell.arrays import Floats
 from foretell.distributions.regression.bell import Bell
 from foretell.distributions.regression.likelihood import Likelihood
 from foretell.distributions.regression.rules import hermite, stretched
+from foretell.distributions.special import LOG_ROOT_TAU
 
 # Up to each ratio of η's sd to the noise's width, this many nodes give about five digits.
 _RATIOS = np.array([0.0, 0.03, 0.1, 0.25, 0.5, 1.0])
 _NODES = (1, 2, 3, 5, 8, 14)
 _NEAR_END = 4
-_LOG_ROOT_TAU = 0.5 * np.log(2 * np.pi)
 
 type _Rule = Callable[[Likelihood, Bell, Floats, int | None], Floats]
 
@@ -95,7 +95,7 @@ def _log_density(likelihood: Likelihood, eta: Bell, y: Floats, count: int | None
         return likelihood.kernel(y, eta.mean)
     if count is None:
         nodes, widths = _stacked(stretched(likelihood.reach), eta, y)
-        log_weights = np.log(widths) - _LOG_ROOT_TAU
+        log_weights = np.log(widths) - LOG_ROOT_TAU
     else:
         nodes, weights = _stacked(hermite(count), eta, y)
         log_weights = np.log(weights) + nodes**2 / 2

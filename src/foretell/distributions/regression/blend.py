@@ -19,6 +19,13 @@ def columns(index: Ints | slice) -> Callable[[Floats], Floats]:
     return lambda array: array[..., index] if array.shape[-1] > 1 else array
 
 
+def in_blocks(function: Callable[[Floats], Floats], x: Floats, rows: int, size: int) -> Floats:
+    """Apply `function` to blocks of `size` points of x, each shaped `(points, 1, rows)` to broadcast against nodes."""
+    shape = np.broadcast_shapes(x.shape, (rows,))
+    points = np.broadcast_to(x, shape).reshape(-1, 1, rows)
+    return np.concatenate(parallel_map(lambda part: function(points[part]), slices(len(points), size))).reshape(shape)
+
+
 class Blend(Distribution):
     """A mixture in which `eta`, of shape `(nodes, rows)`, is the law of η at each node.
 
@@ -32,11 +39,7 @@ class Blend(Distribution):
         self.shape = eta.mean.shape[1:]
 
     def _each(self, x: Floats, function: Callable[[Floats], Floats]) -> Floats:
-        """Apply `function` to blocks of x, each shaped `(points, 1, rows)` to broadcast against the nodes."""
-        shape = np.broadcast_shapes(x.shape, self.shape)
-        points = np.broadcast_to(x, shape).reshape(-1, 1, self.shape[0])
-        blocks = parallel_map(lambda part: function(points[part]), slices(len(points), BLOCK // self.eta.mean.size))
-        return np.concatenate(blocks).reshape(shape)
+        return in_blocks(function, x, len(self), BLOCK // self.eta.mean.size)
 
     def _mix(self, x: Floats, function: Callable[[Floats], Floats]) -> Floats:
         return self._each(x, lambda points: (self.weights * function(points)).sum(axis=1))

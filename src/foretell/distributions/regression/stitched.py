@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -32,14 +33,17 @@ class Stitched(Distribution):
         keep = len(positions) * nodes <= _KEPT_NODES
         return [(run, cache(partial(build, run)) if keep else partial(build, run)) for run in runs]
 
-    def gather(self, function: Callable[[Distribution, Ints], Floats], leading: tuple[int, ...] = ()) -> Floats:
+    def gather(self, function: Callable[[Any, Ints], Floats], leading: tuple[int, ...] = ()) -> Floats:
         """Join `function(law, positions)` of every part along the last axis."""
         return self._gathered(lambda law, rows: (function(law, rows),), (1, *leading))[0]
 
-    def gather_pair(self, function: Callable[[Distribution], tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
-        """`gather`, for a function that gives two values a row."""
+    def _gather_pair(self, function: Callable[[Any], tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
         first, second = self._gathered(lambda law, _: function(law), (2,))
         return first, second
+
+    def variance_parts(self) -> tuple[Floats, Floats]:
+        """Var E[Y | θ] and E Var[Y | θ], where the parts know them."""
+        return self._gather_pair(lambda law: law.variance_parts())
 
     def _gathered(self, function: Callable[[Distribution, Ints], Sequence[Floats]], leading: tuple[int, ...]) -> Floats:
         is_whole = sum(len(rows) for rows, _ in self.parts) == self.shape[0]
@@ -84,7 +88,7 @@ class Stitched(Distribution):
     def _interval(self, level: float) -> tuple[Floats, Floats]:
         if self.shape == (1,) and self.parts:
             return self.parts[0][1]()._interval(level)
-        return self.gather_pair(lambda law: law._interval(level))
+        return self._gather_pair(lambda law: law._interval(level))
 
     def _mean(self) -> Floats:
         return self.gather(lambda law, _: law._mean())
@@ -100,7 +104,7 @@ class Stitched(Distribution):
 
     @cached_property
     def _ends(self) -> tuple[Floats, Floats]:
-        return self.gather_pair(lambda law: law._support())
+        return self._gather_pair(lambda law: law._support())
 
     @cached_property
     def _homes(self) -> tuple[Ints, Ints]:

@@ -10,6 +10,7 @@ from foretell.arrays import Bools, Floats, Ints
 from foretell.codes import add_by_code, members
 from foretell.distributions.base import Distribution, JointSampler, quiet
 from foretell.distributions.regression.averaging import log_sum
+from foretell.distributions.regression.blend import in_blocks
 from foretell.distributions.regression.stitched import Stitched
 from foretell.distributions.regression.totals import Summable, Total, swapped
 from foretell.distributions.sampled import sampled_law
@@ -19,7 +20,6 @@ from foretell.errors import InputError
 from foretell.inference.batches import take
 from foretell.inference.custom.law import CELLS, Theta, UserLaw, log_density
 from foretell.inference.custom.posterior import Draws
-from foretell.threads import slices
 
 
 class DrawMixture(Distribution):
@@ -50,10 +50,7 @@ class DrawMixture(Distribution):
         return np.broadcast_to(values, (len(self.weights), len(self.rows)))
 
     def _each(self, x: Floats, function: Callable[[Floats], Floats]) -> Floats:
-        shape = np.broadcast_shapes(x.shape, self.shape)
-        points = np.broadcast_to(x, shape).reshape(-1, 1, len(self))
-        runs = slices(len(points), CELLS // (len(self.weights) * len(self)))
-        return np.concatenate([function(points[run]) for run in runs]).reshape(shape)
+        return in_blocks(function, x, len(self), CELLS // (len(self.weights) * len(self)))
 
     def _cdf(self, x: Floats) -> Floats:
         return self._each(x, lambda points: (self.weights * self.frozen.cdf(points)).sum(axis=1))
@@ -151,7 +148,7 @@ class CustomRows(FromDraws, Summable):
 
     def conditional_means(self) -> Floats:
         """E[Z | θ] for every draw and row."""
-        return self.marginal.gather(lambda law, _: law.full(law.frozen.mean()), self.draws.weights.shape)  # type: ignore[attr-defined]
+        return self.marginal.gather(lambda law, _: law.full(law.frozen.mean()), self.draws.weights.shape)
 
     def _given_draws(self, chosen: Ints, rng: np.random.Generator) -> Floats:
         result, present = np.full((len(chosen), len(self)), np.nan), np.flatnonzero(~self.missing)
@@ -161,7 +158,7 @@ class CustomRows(FromDraws, Summable):
         return result
 
     def _variance_parts(self) -> tuple[Floats, Floats]:
-        return self.marginal.gather_pair(lambda law: law.variance_parts())  # type: ignore[attr-defined]
+        return self.marginal.variance_parts()
 
     def _cov(self) -> Floats:
         centred = self.conditional_means() - self._mean()

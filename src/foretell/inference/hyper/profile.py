@@ -59,12 +59,19 @@ class Profile:
         return self.centre + np.clip(own @ self.root.T, -_FURTHEST, _FURTHEST), log_density
 
 
-def scanned(log_density: LogDensity, peak: Peak, is_dear: bool, follow: bool = False) -> Profile:
-    """Scan along straight lines or, with `follow`, along the ridge over the later axes."""
+def normal_profile(peak: Peak) -> Profile:
+    """The normal law at the peak, with the least certain hyperparameter on the first axis."""
     order = np.argsort(-np.diag(peak.covariance), kind="stable")
     root = np.empty_like(peak.covariance)
     root[order] = np.linalg.cholesky(peak.covariance[np.ix_(order, order)])
     wide = np.flatnonzero(np.abs(root).max(axis=0) > NARROW)
+    return Profile(peak.point, root, wide, np.tile(-(_GRID**2) / 2, (len(root), 1)), {})
+
+
+def scanned(log_density: LogDensity, peak: Peak, is_dear: bool, follow: bool = False) -> Profile:
+    """Scan along straight lines or, with `follow`, along the ridge over the later axes."""
+    normal = normal_profile(peak)
+    root, wide = normal.root, normal.wide
     distances = _SHORT_SCAN if is_dear else _SCAN
     places = np.concatenate([-distances[::-1], [0.0], distances])
 
@@ -74,14 +81,14 @@ def scanned(log_density: LogDensity, peak: Peak, is_dear: bool, follow: bool = F
             points.shape[:-1]
         )
 
-    logs, ridges = np.tile(-(_GRID**2) / 2, (len(root), 1)), {}
+    logs, ridges = normal.logs.copy(), {}
     straight = [axis for axis in wide.tolist() if not follow or axis == len(root) - 1]
     if straight:
         logs[straight] = [_curve(places, row) for row in whitened(places[:, None] * np.eye(len(root))[straight, None])]
     for axis in (axis for axis in wide.tolist() if axis not in straight):
         ridges[axis], values = _followed(whitened, len(root), axis, places)
         logs[axis] = _curve(places, values)
-    return Profile(peak.point, root, wide, logs, ridges)
+    return replace(normal, logs=logs, ridges=ridges)
 
 
 def _curve(places: Floats, values: Floats) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 from foretell.arrays import Floats
 from foretell.distributions.base import Distribution
 from foretell.distributions.regression.links import IDENTITY, Between, Link, onto
-from foretell.families import Family
+from foretell.families.base import Family, Limits
 from foretell.formula.block import Block
 from foretell.formula.grouping import GroupingFactor
 from foretell.inference.hyper.names import cor_name, cor_names, sd_name
@@ -82,7 +82,7 @@ class Axis:
 class Space:
     """Correlations enter as partial ones, which are independent and beta distributed under an LKJ prior.
 
-    Rows that a model fits exactly would drive sigma to zero, so it stays above `least_sigma`.
+    The family's own parameters stay within their `limits`.
     """
 
     def __init__(
@@ -91,7 +91,7 @@ class Space:
         factors: Sequence[GroupingFactor],
         bases: Sequence[Floats],
         laws: Mapping[str, Law],
-        least_sigma: float,
+        limits: Limits,
     ) -> None:
         self.family, self.factors, self.bases = family, factors, bases
         self.axes: dict[str, Axis] = {}
@@ -100,9 +100,7 @@ class Space:
             if laws[name].law == "fixed":
                 self.fixed[name] = laws[name].parameters[0].item()
             else:
-                self.axes[name] = Axis.positive(
-                    laws[name].built(), least_sigma * (name == "sigma"), family.ceilings.get(name, np.inf)
-                )
+                self.axes[name] = Axis.positive(laws[name].built(), *limits.get(name, ()))
         for factor in factors:
             for term in factor.terms:
                 for (depth, first), (_, second) in combinations(enumerate(term), 2):
@@ -121,6 +119,10 @@ class Space:
         points = [axis.point(np.asarray(values.get(name, 0.5))) for name, axis in self.axes.items()]
         ends = (axis.prior_points(np.array([1e-14, 1 - 1e-14])) for axis in self.axes.values())
         return np.array([np.clip(point, *end) for point, end in zip(points, ends, strict=True)])
+
+    def replaced(self, point: Floats, values: Mapping[str, float]) -> Floats:
+        """The same point, but for these values."""
+        return np.where([name in values for name in self.axes], self.point(values), point)
 
     def log_prior(self, points: Floats) -> Floats:
         """The log prior density of each point."""

@@ -131,7 +131,7 @@ class LinearRows(View):
     def variance_parts(self) -> tuple[Floats, Floats]:
         """Var E[Y | θ] and E Var[Y | θ]."""
         if self._family.link is not IDENTITY:
-            return self.marginal.gather_pair(lambda law: law.variance_parts())  # type: ignore[attr-defined]
+            return self.marginal.variance_parts()
         shortcut, weights = self._shortcut, self._shortcut.weights
         drifts = np.sqrt(weights)[:, None] * (shortcut.mean - weights @ shortcut.mean) @ shortcut.rotation.T
         between = ((np.linalg.qr(drifts, mode="r") @ self._block.x.T) ** 2).sum(axis=0)

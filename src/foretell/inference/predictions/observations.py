@@ -43,7 +43,7 @@ class Observations(Quantity, Summable):
         return low + blank, high + blank
 
     def _variance_parts(self) -> tuple[Floats, Floats]:
-        return self.marginal.gather_pair(lambda law: law.variance_parts())  # type: ignore[attr-defined]
+        return self.marginal.variance_parts()
 
     def _plug_in(self, at: Any) -> Observations:
         return Observations(self.solution.plugged_in(at), self.targets)

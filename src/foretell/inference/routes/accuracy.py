@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from foretell.arrays import Floats
+from foretell.distributions.gaps import gaps_from
 from foretell.families import Family
 from foretell.formula.block import Block
 from foretell.inference.hyper.space import Hyper
@@ -24,6 +25,7 @@ _PER_EFFECT_SKEW = 0.08
 _PROBES, _SPREAD = 12, 0.03
 # New rows may lie further out than the training rows, so the parameters' share of their sd is at least this.
 _LEAST_SHARE = 0.15
+_LEVELS = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,10 +166,6 @@ def distance(first: Posterior, second: Posterior, block: Block) -> float:
     """The largest gap between two posteriors' predictive cdfs, on rows of every kind and with groups made new."""
     sds = second.eta(block).sd[int(np.argmax(second.weights))]
     rows = block.take(np.argsort(sds, kind="stable")[np.unique(np.linspace(0, len(block) - 1, 24).astype(int))])
-    gaps = []
-    for probe in (rows, second.unseen(rows)) if block.codes else (rows,):
-        reference = second.thinned(second.compound(probe))
-        points = reference.ppf(np.array([[0.05], [0.25], [0.5], [0.75], [0.95]]))
-        points = np.vstack([points, points[-1] - 1]) if reference.discrete else points
-        gaps.append(np.max(np.abs(first.compound(probe).cdf(points) - reference.cdf(points))))
+    probes = (rows, second.unseen(rows)) if block.codes else (rows,)
+    gaps = [gaps_from(second.thinned(second.compound(probe)), _LEVELS)(first.compound(probe)) for probe in probes]
     return float(np.nan_to_num(np.max(gaps), nan=1.0))

@@ -112,7 +112,7 @@ def highest(problem: Problem, space: Space, found: Start) -> Start:
     surface = Surface(problem, space, found.state, variational=False)
     top, best, last = surface(hyper.points)[0], None, -np.inf
     for values in path:
-        point = np.where([name in values for name in space.axes], space.point(values), found.peak.point)
+        point = space.replaced(found.peak.point, values)
         if (height := surface(point[None])[0]) > top:
             top, best = height, Start(replace(found.peak, point=point), surface.state)
         if height < min(last, top - 15):

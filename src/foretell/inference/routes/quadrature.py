@@ -10,7 +10,7 @@ from foretell.arrays import Floats
 from foretell.distributions.regression.averaging import log_sum
 from foretell.inference.batches import combine, take
 from foretell.inference.hyper.nodes import Rule, choose_rule
-from foretell.inference.hyper.profile import NARROW, scanned
+from foretell.inference.hyper.profile import NARROW, normal_profile, scanned
 from foretell.inference.hyper.space import Hyper, Space
 from foretell.inference.linalg import cholesky
 from foretell.inference.normal.problem import Problem
@@ -22,6 +22,8 @@ from foretell.inference.sampling import normalised, sample
 
 # The nodes may cost this many Laplace steps' worth of likelihood evaluations, each.
 _BUDGET = 3e6
+# What a variational step with groups costs in Laplace steps, where a group has this many effects; else 4.
+_STEPS_BY_WIDTH = {2: 60, 3: 200}
 _LEAST_ERROR = 0.0005
 # Below these shares of effective weight a profile has missed a bend, will not do, or is about the wrong peak.
 _EVEN, _USABLE, _ASTRAY = 0.9, 0.6, 0.1
@@ -116,8 +118,9 @@ def integrate(problem: Problem, space: Space, start: Start, variational: bool, m
 
 def _affordable(problem: Problem, variational: bool) -> float:
     """How many nodes the budget allows. A group's quadrature has more points the more effects it has."""
-    width = problem.layout.widths[problem.layout.lead or 0] if is_biased(problem, variational) else 0
-    return _BUDGET / problem.cost / (1, 4, 60, 200, 4)[min(width, 4)]
+    if not is_biased(problem, variational):
+        return _BUDGET / problem.cost
+    return _BUDGET / problem.cost / _STEPS_BY_WIDTH.get(problem.layout.widths[problem.layout.lead or 0], 4)
 
 
 def _from_stencil(problem: Problem, space: Space, start: Start) -> Nodes | None:
@@ -125,7 +128,7 @@ def _from_stencil(problem: Problem, space: Space, start: Start) -> Nodes | None:
     peak, size = start.peak, len(space.axes)
     if start.stencil is None or not peak.converged or np.diag(peak.covariance).max() > (NARROW / 4) ** 2:
         return None
-    (points, solved), rule = start.stencil, choose_rule(scanned(np.negative, peak, is_dear=True), 0)
+    (points, solved), rule = start.stencil, choose_rule(normal_profile(peak), 0)
     hyper = space.at(rule.profile.place(rule.scores)[0])
     steps = (hyper.points - points[0]) / np.diag(points[1 : 1 + size] - points[0]) / 2
     shares = np.hstack([np.ones((len(hyper), 1)), steps, -steps])

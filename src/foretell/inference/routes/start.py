@@ -32,9 +32,9 @@ def starting_point(
     values, counts = {}, {}
     if layout.levels:
         sds, noise = _effect_sds(setup, problem.rows.whole, coefficients, noise)
-        for factor, basis, between in zip(setup.design.factors, setup.effect_bases, sds, strict=True):
-            for column, size in zip(factor.columns, np.hypot(factor.sds, factor.means @ basis), strict=True):
-                values[sd_name(factor, column)] = between * (1.0 if column == "Intercept" else 0.5 / (size or 1.0))
+        for factor, sizes, between in zip(setup.design.factors, setup.effect_sizes, sds, strict=True):
+            for column, size in zip(factor.columns, sizes, strict=True):
+                values[sd_name(factor, column)] = between * (1.0 if column == "Intercept" else 0.5 / size)
                 counts[sd_name(factor, column)] = len(factor.levels)
     values |= setup.family.start(noise)
     counts |= dict.fromkeys(setup.family.own(), rows / (1 if setup.family.normal else 4))
@@ -43,7 +43,9 @@ def starting_point(
     mean[0, : layout.columns], point = coefficients, space.point(values)
     if earlier is not None:
         mean[0, : layout.columns] = earlier.weights @ earlier.state.mean[:, : layout.columns]
-        point = earlier.weights @ earlier.hyper.points
+        # An own parameter's limits, and so its coordinate, depend on the rows.
+        own = {name: np.exp(earlier.weights @ np.log(value)).item() for name, value in earlier.hyper.own.items()}
+        point = space.replaced(earlier.weights @ earlier.hyper.points, own)
     return Start(Peak(point, np.diag(steps**2)), State(mean, None, _no_effects(problem)))
 
 

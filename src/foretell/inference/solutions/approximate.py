@@ -12,6 +12,7 @@ from foretell.codes import split_by
 from foretell.distributions.regression.bell import Bell
 from foretell.distributions.regression.compound import Compound
 from foretell.errors import InputError
+from foretell.families.base import Limits
 from foretell.formula.block import Block
 from foretell.inference.batches import join, take
 from foretell.inference.defaults import priors_in_force
@@ -215,16 +216,20 @@ def _padded(setup: Setup, block: Block) -> Block:
     return join([replace(block, weights=block.repeats), extra])
 
 
-def _least_sigma(setup: Setup, rows: Rows, found: Survey) -> float:
-    """Rounded outcomes tie, and heavy tails would let sigma collapse onto the ties, far below the rounding."""
-    if setup.family.normal or "sigma" not in setup.family.own():
-        return found.resolution()
-    y = rows.sample.outcomes
-    steps = [10.0**-digits for digits in range(7) if (np.round(y, digits) == y).all()]
-    return max(found.resolution(), max(steps, default=0.0) / 10)
+def _limits(setup: Setup, rows: Rows, found: Survey) -> Limits:
+    """The family's bounds on its own parameters, for these rows."""
+    if not setup.family.own():
+        return {}
+    least, y = found.resolution(), rows.sample.outcomes
+    if setup.layout.levels:
+        # Eliminating the effects subtracts precisions of rows / noise² to leave those of groups / sd².
+        unexplained = found.moments.triangle[2][0]
+        least = max(least, 1e-6 * float(np.sqrt(unexplained / min(setup.layout.levels))))
+    rounding = next((10.0**-digits for digits in range(7) if (np.round(y, digits) == y).all()), 0.0)
+    return setup.family.limits(least, rounding)
 
 
 def _fit_group(setup: Setup, rows: Rows, priors: Priors, found: Survey, earlier: Posterior | None) -> Approximation:
-    problem, space = _problem(setup, rows, priors), space_of(setup, priors, _least_sigma(setup, rows, found))
+    problem, space = _problem(setup, rows, priors), space_of(setup, priors, _limits(setup, rows, found))
     start = starting_point(setup, problem, space, found, earlier)
     return approximate(problem, space, start, found, setup.method)

@@ -11,6 +11,7 @@ from foretell.arrays import Floats, Ints
 from foretell.conjugate.beta_binomial import BetaBinomial
 from foretell.conjugate.gamma_poisson import GammaPoisson
 from foretell.distributions.base import Distribution
+from foretell.distributions.gaps import gaps_from
 from foretell.distributions.predictive import Predictive
 from foretell.formula.block import Block
 from foretell.formula.totals import Totals, add_up
@@ -92,9 +93,8 @@ class Conjugate(Fitted):
         design = self.setup.design
         size = np.array([max(self.size[group], 1.0) if design.trials or design.exposure else 1.0])
         exact = self.model.predict_rows([group], size)
-        points = exact.ppf(np.linspace(0.02, 0.98, 25)[:, None]) - np.arange(2)[:, None, None]
         return float(
-            np.abs(self.posterior(group).compound(self._row(None, size)).cdf(points) - exact.cdf(points)).max()
+            gaps_from(exact, np.linspace(0.02, 0.98, 25))(self.posterior(group).compound(self._row(None, size))).max()
         )
 
     def _row(self, y: Floats | None, size: Floats) -> Block:

@@ -116,11 +116,9 @@ class Linear(Fitted):
         return self._posteriors[0]
 
     def parts(self, targets: Targets, law: Callable[[Block], Distribution]) -> list[Part]:
-        build, p = quiet(lambda index: law(targets.block(index))), self.setup.layout.columns
-        rows = np.flatnonzero(~targets.missing)
-        if self.setup.groups > 1:
-            return Stitched.blocks(rows, build, NODES + p * p // 8, 4 * BLOCK)
-        return Stitched.blocks(rows, build, p + 8, 32 * BLOCK)
+        rows, p = np.flatnonzero(~targets.missing), self.setup.layout.columns
+        nodes, size = (NODES + p * p // 8, 4 * BLOCK) if self.setup.groups > 1 else (p + 8, 32 * BLOCK)
+        return Stitched.blocks(rows, lambda index: law(targets.block(index)), nodes, size)
 
     def compound(self, block: Block) -> Compound:
         quadrature, places = self._quadrature(block.groups)
