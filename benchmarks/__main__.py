@@ -12,7 +12,7 @@ from importlib import import_module
 
 from benchmarks.harness import HEADER, JOBS, Row, Scale, Skipped
 
-TOPICS = ("conjugate", "linear", "counts", "hierarchical", "samplers", "large", "scaling")
+TOPICS = ("conjugate", "linear", "counts", "awkward", "hierarchical", "samplers", "large", "scaling")
 
 
 def run(name, scale):

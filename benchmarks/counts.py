@@ -1,10 +1,8 @@
 """Poisson regression on a million rows, beside glum and SciPy."""
 
 import numpy as np
-import polars as pl
 
-import foretell as ft
-from benchmarks.harness import Row, agree, costs, duration, extra_bytes, faster, job, under
+from benchmarks.harness import agree, costs, extra_bytes, faster, job, under
 from benchmarks.simulated import design_matrix, fit_poisson, moments, poisson_table
 
 ROWS = 1_000_000
@@ -65,21 +63,3 @@ def poisson_loo(scale):
     in_sample = _plug_in(fit.answer, table)().logpmf(table["y"].to_numpy()).sum()
     agree("elpd and Akaike's estimate of it", both.answer, in_sample - table.width, 3)
     yield costs(f"`loo().elpd`, Poisson, {rows:,} × 30", both.seconds - fit.seconds, "Its fit", fit.seconds, 5)
-
-
-@job
-def by_regressions(scale):
-    """No peer does this, so the floor is one regression on the same rows."""
-    rng, rows = np.random.default_rng(0), scale.rows(200_000)
-    x = rng.standard_normal(rows)
-    table = pl.DataFrame(
-        {"x": x, "group": rng.integers(rows // 20, size=rows), "y": rng.poisson(np.exp(0.5 + 0.3 * x))}
-    )
-    for family in ("gaussian", "poisson"):
-
-        def fit_and_predict(by, family=family):
-            return ft.fit("y ~ x", table, family=family, by=by).predict(table[: rows // 20]).interval()
-
-        ours, pooled = scale.time(lambda: fit_and_predict("group"), 1), scale.time(lambda: fit_and_predict(None))
-        work = f"{rows // 20:,} {family} regressions of 20 rows, and as many intervals"
-        yield Row(work, duration(ours.seconds), "One regression on all the rows", duration(pooled.seconds))

@@ -25,12 +25,13 @@ _ROUNDING = 1e-15
 _THINNING = 101
 _SEARCH_BLOCK = 16_384
 
-# Problems that walk side by side, and their steps between two looks at which are done.
+# Problems that walk side by side, and their steps between two looks at which are done. With more steps
+# the compiler no longer unrolls them, and then takes one lane at a time.
 _LANES, _STRIDE = 128, 8
 # Where each field of the lanes begins. The next mass is this one times
 # (k + shape) (top − slope k) / ((k + 1) (bottom + slope (top − k − 1))). `close` is the cdf's nearest miss of a level.
-_K, _MASS, _SHAPE, _TOP, _BOTTOM, _SLOPE, _LOW, _HIGH, _HELD, _UNDER_LOW, _UNDER_HIGH, _CLOSE = range(
-    0, 12 * _LANES, _LANES
+_K, _MASS, _SHAPE, _TOP, _BOTTOM, _SLOPE, _LOW, _HIGH, _LAST, _HELD, _UNDER_LOW, _UNDER_HIGH, _CLOSE = range(
+    0, 13 * _LANES, _LANES
 )
 
 
@@ -54,39 +55,47 @@ def _advance(state: Floats, lanes: int) -> None:
 
 
 def _walk(problems: Floats, longest: int, out: Floats) -> None:
-    """Find where each cdf passes its two levels. A row of `problems` has a lane's first fields, and then its doubt.
+    """Find where each cdf passes its two levels, or with one row of `out` its one level.
 
-    A lane that is done takes the next problem, so a long walk holds up no other.
+    A row of `problems` has a lane's first eight fields, the mass as its log, and then the doubt in its cdf. A lane
+    that is done takes the next problem, so a long walk holds up no other.
     """
+    for row in range(len(problems)):
+        problems[row, 1] = math.exp(problems[row, 1])
     lanes = min(len(problems), _LANES)
-    state, owner = np.ones(_CLOSE + _LANES), np.full(lanes, -1)
-    following = done = 0
+    state, owner, free = np.ones(_CLOSE + _LANES), np.full(lanes, -1), np.arange(lanes + 1)
+    following, done, count = 0, 0, lanes
     while done < len(problems):
-        for at in range(lanes):
-            row = owner[at]
-            if row >= 0:
-                is_short = not state[_HELD + at] >= state[_HIGH + at]
-                if is_short and state[_MASS + at] > 0 and state[_K + at] < problems[row, 0] + longest:
-                    continue
-                is_clear = not is_short and state[_CLOSE + at] > problems[row, 8]
-                out[0, row] = state[_UNDER_LOW + at] if is_clear else math.nan
-                out[1, row] = state[_UNDER_HIGH + at] if is_clear else math.nan
-                done += 1
-            owner[at] = following if following < len(problems) else -1
-            if following < len(problems):
-                for field in range(8):
-                    state[field * _LANES + at] = problems[following, field]
-                state[_HELD + at], state[_CLOSE + at] = 0.0, min(state[_LOW + at], 1.0)
-                state[_UNDER_LOW + at] = state[_UNDER_HIGH + at] = state[_K + at]
-                following += 1
-            else:
-                state[_MASS + at] = 0.0
+        for at in free[: min(count, len(problems) - following)]:
+            for field in range(8):
+                state[field * _LANES + at] = problems[following, field]
+            state[_HELD + at], state[_CLOSE + at] = 0.0, problems[following, 6]
+            state[_UNDER_LOW + at] = state[_UNDER_HIGH + at] = problems[following, 0]
+            state[_LAST + at], owner[at] = problems[following, 0] + longest, following
+            following += 1
         _advance(state, lanes)
+        count = 0
+        for at in range(lanes):
+            is_going = (state[_HELD + at] < state[_HIGH + at]) & (state[_K + at] < state[_LAST + at])
+            free[count] = at
+            count += (owner[at] >= 0) & ~(is_going & (state[_MASS + at] > 0))
+        for at in free[:count]:
+            row = owner[at]
+            is_clear = state[_HELD + at] >= state[_HIGH + at] and state[_CLOSE + at] > problems[row, 8]
+            out[0, row] = state[_UNDER_LOW + at] if is_clear else math.nan
+            out[-1, row] = state[_UNDER_HIGH + at] if is_clear else math.nan
+            owner[at], state[_MASS + at] = -1, 0.0
+        done += count
 
 
 def _start(mean: float, variance: float) -> float:
     start = mean - _DEPTH * math.sqrt(variance) if mean > 30 else 0.0
     return float(math.floor(start)) if 30 < start < 1e15 else 0.0
+
+
+def _log1p(x: float) -> float:
+    """log(1 + x), with the rounding of the sum put back. It takes half the time of the library's."""
+    return math.log(1 + x) + (x - (1 + x - 1)) / (1 + x)
 
 
 def _log_choose(shape: float, k: float) -> tuple[float, float]:
@@ -97,7 +106,7 @@ def _log_choose(shape: float, k: float) -> tuple[float, float]:
     return largest - math.lgamma(shape) - math.lgamma(k + 1), _ROUNDING * abs(largest)
 
 
-@kernel(_walk, _advance, _start, _log_choose)
+@kernel(_walk, _advance, _start, _log_choose, _log1p)
 def negative_binomial_quantiles(shapes: Floats, means: Floats, low: Floats, high: Floats, out: Floats) -> None:
     """Find the quantiles at `low` ≤ `high`."""
     problems = np.empty((len(shapes), 9))
@@ -105,12 +114,12 @@ def negative_binomial_quantiles(shapes: Floats, means: Floats, low: Floats, high
         shape, mean = shapes[i], means[i]
         odds = mean / shape
         variance = mean * (1 + odds)
-        k, mass, error = _start(mean, variance), 0.0, 0.0
+        k, log_mass, error = _start(mean, variance), -math.inf, 0.0
         room = LONGEST_NEGATIVE_BINOMIAL - (mean - k)
         if mean > 0 and room > 0 and 4 * variance < room * room and shape < 1e12:
             log_mass, error = _log_choose(shape, k)
-            mass = math.exp(log_mass - shape * math.log1p(odds) - (k * math.log1p(shape / mean) if k else 0.0))
-        problems[i] = k, mass, shape, odds, 1 + odds, 0.0, low[i], high[i], _DOUBT + error
+            log_mass -= shape * _log1p(odds) + (k * _log1p(shape / mean) if k else 0.0)
+        problems[i] = k, log_mass, shape, odds, 1 + odds, 0.0, low[i], high[i], _DOUBT + error
     _walk(problems, LONGEST_NEGATIVE_BINOMIAL, out)
 
 
@@ -125,19 +134,18 @@ def beta_binomial_quantiles(
         size = a + b
         mean = n * a / size
         variance = mean * b / size * (size + n) / (size + 1)
-        k, mass, largest = _start(mean, variance), 0.0, 0.0
+        k, log_mass, largest = _start(mean, variance), -math.inf, 0.0
         if a > 0 and mean - k + 2 * math.sqrt(variance) < LONGEST_BETA_BINOMIAL and size + n < 1e12:
             largest = math.lgamma(size + n)
             log_mass = math.lgamma(b + n - k) - math.lgamma(b) + math.lgamma(size) - largest
             if k:
                 log_mass += _log_choose(a, k)[0] + math.lgamma(n + 1) - math.lgamma(n - k + 1)
-            mass = math.exp(log_mass)
         first, last = (1 - high[i], 1 - low[i]) if alphas[i] > betas[i] else (low[i], high[i])
-        problems[i] = k, mass, a, n, b, 1.0, first, last, _DOUBT + 3 * _ROUNDING * abs(largest)
+        problems[i] = k, log_mass, a, n, b, 1.0, first, last, _DOUBT + 3 * _ROUNDING * abs(largest)
     _walk(problems, 5 * LONGEST_BETA_BINOMIAL, out)
     for i in range(len(trials)):
         if alphas[i] > betas[i]:
-            out[0, i], out[1, i] = trials[i] - out[1, i], trials[i] - out[0, i]
+            out[0, i], out[-1, i] = trials[i] - out[-1, i], trials[i] - out[0, i]
 
 
 @kernel()
@@ -162,19 +170,19 @@ class WalkedCounts(ClosedForm):
 
     def _quantile(self, q: Floats, upper: bool) -> Floats:
         level = 1 - q if upper else q
-        return self._settled(self._walked(level, level)[0], q, upper)
+        return self._settled(self._walked(level, level, 1)[0], q, upper)
 
     def _interval(self, level: float) -> tuple[Floats, Floats]:
         tail = np.asarray((1 - level) / 2)
-        lower, upper = self._walked(tail, 1 - tail)
+        lower, upper = self._walked(tail, 1 - tail, 2)
         return self._settled(lower, tail, False), self._settled(upper, tail, True)
 
-    def _walked(self, low: Floats, high: Floats) -> Floats:
+    def _walked(self, low: Floats, high: Floats, outputs: int) -> Floats:
         # The spread of a few rows tells how much work there is.
         sample = self._rearranged(lambda values: values[..., ::_THINNING]) if self.shape > (_THINNING**2,) else self
         lengths = np.fmin(6 * np.sqrt(sample._var()), LONGEST_BETA_BINOMIAL)
         steps = math.prod(np.broadcast_shapes(self.shape, low.shape)) * (15 + lengths.sum() / max(lengths.size, 1))
-        return self._walk.elementwise(*self._arrays, low, high, outputs=2, steps=steps)
+        return self._walk.elementwise(*self._arrays, low, high, outputs=outputs, steps=steps)
 
     def _settled(self, walked: Floats, q: Floats, upper: bool) -> Floats:
         found = np.asarray(walked)
