@@ -1,10 +1,11 @@
 """The functions that are learned from the training rows and then stay fixed."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from foretell.arrays import Floats
+from foretell.arrays import Floats, Ints
 
 type Basis = Standardised | Polynomial | Spline
 
@@ -34,7 +35,7 @@ class Polynomial:
         return values
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Spline:
     """B-splines without the first, continued by straight lines. Each end of `knots` is repeated degree + 1 times."""
 
@@ -45,27 +46,44 @@ class Spline:
     def width(self) -> int:
         return len(self.knots) - self.degree - 2
 
-    def __call__(self, x: Floats) -> Floats:
+    @cached_property
+    def _pieces(self) -> tuple[Floats, Floats, Ints, Floats]:
+        """For each span, and the line before and after them: its start, its length, its first spline's number, and the
+        coefficients `(powers, splines, spans)` of the degree + 1 splines that are not zero on it."""
         knots, degree = self.knots, self.degree
-        inside = np.clip(x, knots[0], knots[-1])
-        last = np.searchsorted(knots, knots[-1]) - 1
-        span = np.minimum(np.searchsorted(knots, inside, side="right") - 1, last)
-        local = self._nonzero(inside, span)
-        # At either end only the two outermost splines have a slope, and the slopes are opposite.
-        rise = degree * (x - inside) / (knots[span + 1] - knots[span])
-        local[:2] += np.minimum(rise, 0) * [[-1], [1]]
-        local[-2:] += np.maximum(rise, 0) * [[-1], [1]]
-        values = np.zeros((self.width + 1, len(x)))
-        np.put_along_axis(values, span + np.arange(-degree, 1)[:, None], local, axis=0)
-        return values[1:]
-
-    def _nonzero(self, x: Floats, span: np.ndarray) -> Floats:
-        """The degree + 1 splines that are not zero on each span, by the Cox–de Boor recursion."""
-        local = np.ones((1, len(x)))
-        for order in range(1, self.degree + 1):
+        spans = np.flatnonzero(np.diff(knots) > 0)
+        start, length = knots[spans], np.diff(knots)[spans]
+        # The Cox–de Boor recursion, on polynomials in the share of the span.
+        local = np.eye(degree + 1)[:, :1, None] * np.ones(len(spans))
+        for order in range(1, degree + 1):
             steps = np.arange(1, order + 1)[:, None]
-            left, right = self.knots[span + steps - order], self.knots[span + steps]
-            share = local * (x - left) / (right - left)
-            local = np.vstack([local - share, np.zeros(len(x))])
-            local[1:] += share
-        return local
+            left, right = knots[spans + steps - order], knots[spans + steps]
+            share = (local * (start - left) + np.roll(local, 1, axis=0) * length) / (right - left)
+            local = np.pad(local - share, ((0, 0), (0, 1), (0, 0)))
+            local[:, 1:] += share
+        # At either end only the two outermost splines have a slope, and the slopes are opposite.
+        before, after = np.zeros((2, degree + 1, degree + 1, 1))
+        before[0, 0], before[1, :2, 0] = 1, (-degree, degree)
+        after[0, -1], after[1, -2:, 0] = 1, (-degree, degree)
+        ends = np.r_[0, : len(spans), -1]
+        coefficients = np.concatenate([before, local, after], axis=2)
+        return np.append(start[ends[:-1]], knots[-1]), length[ends], spans[ends] - degree, coefficients
+
+    def __call__(self, x: Floats) -> Floats:
+        start, length, first, coefficients = self._pieces
+        # Comparing with each of a few knots is several times quicker than a search, whose branches are random.
+        is_few = len(start) < 50
+        span = (
+            (x >= start[1:, None]).sum(axis=0, dtype=np.uint8).astype(np.intp)
+            if is_few
+            else np.searchsorted(start[1:], x, "right")
+        )
+        share, local = (x - start[span]) / length[span], coefficients[-1].take(span, axis=1)
+        for power in coefficients[-2::-1]:
+            local *= share
+            local += power.take(span, axis=1)
+        values = np.zeros((self.width + 1, len(x)))
+        cells = first[span] * len(x) + np.arange(len(x))
+        for number, column in enumerate(local):
+            values[number:].reshape(-1)[cells] = column
+        return values[1:]

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from foretell.arrays import Bools, Floats, Ints
+from foretell.formula.entries import Entries
 
 
 @dataclass(frozen=True, slots=True)
 class Block:
-    """Some rows of a model. `x` is centred and `z` is not; `codes` and `z` have one entry per grouping factor.
+    """Some rows of a model. `entries` are centred and `z` is not; `codes` and `z` have one item per grouping factor.
 
     `positions` are the rows' indices in their table, and `dropped` counts those left out for a missing value.
     """
 
-    x: Floats
+    entries: Entries
     offset: Floats | None
     y: Floats | None
     trials: Floats | None
@@ -28,6 +29,11 @@ class Block:
 
     def __len__(self) -> int:
         return len(self.positions)
+
+    @property
+    def x(self) -> Floats:
+        """The design matrix, zeros and all."""
+        return self.entries.dense()
 
     @property
     def outcomes(self) -> Floats:
@@ -55,7 +61,7 @@ class Block:
             return None if values is None else values[index]
 
         return Block(
-            self.x[index],
+            self.entries.take(index),
             part(self.offset),
             part(self.y),
             part(self.trials),

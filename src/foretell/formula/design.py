@@ -117,7 +117,9 @@ class Design:
     @cached_property
     def matrices(self) -> tuple[Matrix, ...]:
         """What builds x, and then each factor's z."""
-        return tuple(Matrix(pieces, self.variables) for pieces in (self.pieces, *(f.pieces for f in self.factors)))
+        # Each `by` group has coefficients of its own, and rows of several meet in arrays with no room for slots.
+        fixed = Matrix(self.pieces, self.variables, sparse=self.by is None)
+        return fixed, *(Matrix(factor.pieces, self.variables) for factor in self.factors)
 
     @cached_property
     def _known_needs(self) -> dict[tuple[Labelled, bool], Needs]:

@@ -77,7 +77,7 @@ def _check_effects(factor: str, earlier: list[str], names: Sequence[str]) -> Non
 
 def _effects(rows: Rows, pieces: Sequence[Piece], variables: Variables) -> Floats:
     codes = encode_variables(rows.table, variables_in(pieces, variables))
-    return Matrix(pieces, variables).build(replace(rows, codes=codes))
+    return Matrix(pieces, variables).build(replace(rows, codes=codes)).whole
 
 
 def variables_in(pieces: Sequence[Piece], variables: Variables) -> Variables:

@@ -1,5 +1,6 @@
 """Rows to predict. Each keeps its place, also if it lacks a value."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -87,16 +88,17 @@ class NewRows:
             return whole
 
         offset, trials, exposure = rows.total(design.offsets), self._screen.trials, self._screen.exposure
-        is_zero = self._effects == "zero"
+        is_zero, entries = self._effects == "zero", fixed.build(rows)
+        slots = tuple((placed(places), placed(values)) for places, values in entries.slots)
         return Block(
-            x=placed(fixed.build(rows)),
+            entries=replace(entries, whole=placed(entries.whole), slots=slots),
             offset=None if offset is None else placed(offset),
             y=None,
             trials=None if trials is None else placed(rows.numbers(trials), 1),
             exposure=None if exposure is None else placed(rows.numbers(exposure), 1),
             weights=None,
             codes=tuple(placed(codes[rows.index]) for codes in self._groups),
-            z=tuple(np.zeros((len(asked), z.width)) if is_zero else placed(z.build(rows)) for z in effects),
+            z=tuple(np.zeros((len(asked), z.width)) if is_zero else placed(z.build(rows).whole) for z in effects),
             by=None if self._by is None else placed(self._by[rows.index]),
             positions=asked.positions,
         )

@@ -33,14 +33,14 @@ class TrainingRows:
             refuse_unseen(rows, *grouping)
         codes = [codes[rows.index] for _, codes, _ in self._groupings]
         return Block(
-            x=fixed.finish(x if rows is offered else fixed.start(rows), rows),
+            entries=fixed.finish(x if rows is offered else fixed.start(rows), rows),
             offset=rows.total(design.offsets),
             y=design.response.values(rows, self._outcome),
             trials=rows.optional(design.trials),
             exposure=rows.optional(design.exposure),
             weights=rows.optional(design.freq_weights),
             codes=tuple(codes[: len(effects)]),
-            z=tuple(matrix.build(rows) for matrix in effects),
+            z=tuple(matrix.build(rows).whole for matrix in effects),
             by=codes[-1] if len(codes) > len(effects) else None,
             positions=rows.positions,
             dropped=dropped,

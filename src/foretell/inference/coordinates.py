@@ -7,6 +7,7 @@ import numpy as np
 
 from foretell.arrays import Floats, Ints
 from foretell.formula.design import Design
+from foretell.formula.entries import Entries
 from foretell.formula.grouping import GroupingFactor
 from foretell.inference.hyper.names import cor_names, sd_names
 from foretell.priors.stated import coefficient_names, find
@@ -27,9 +28,11 @@ class Coordinates:
     origin: Floats | None = None
     basis: Floats | None = None
 
-    def split(self, x: Floats) -> tuple[Floats, Floats | None]:
+    def split(self, x: Entries) -> tuple[Entries, Floats | None]:
         """The columns for u, and the offset from the fixed coefficients."""
-        return (x, None) if self.basis is None or self.origin is None else (x @ self.basis, x @ self.origin)
+        if self.basis is None or self.origin is None:
+            return x, None
+        return Entries.of(x.times(self.basis.T).T), x.times(self.origin)
 
 
 def coordinates(design: Design, stated: Mapping[str, str]) -> Coordinates:

@@ -97,12 +97,3 @@ def diagonal(matrices: Floats) -> Floats:
 def log_volume(triangles: Floats) -> Floats:
     """The sum of the log determinants of each node's triangular matrices."""
     return np.log(diagonal(triangles)).reshape(len(triangles), -1).sum(axis=1)
-
-
-def weighted_gram(x: Floats, weights: Floats) -> Floats:
-    """Xᵀ diag(w) X for each row w of `weights`."""
-    if x.size < 20_000:
-        return (x.T * weights[:, None, :]) @ x
-    # A product of a matrix with its own transpose takes BLAS half the work.
-    scaled = (x * np.sqrt(w)[:, None] if w.min() >= 0 else None for w in weights)
-    return np.stack([(x.T * w) @ x if root is None else root.T @ root for w, root in zip(weights, scaled, strict=True)])

@@ -112,7 +112,7 @@ def residuals(family: type[Family], block: Block, pilot: Floats) -> Floats:
     target = family.working(block.outcomes, block.trials) - (0.0 if block.offset is None else block.offset)
     if not pilot.any():
         return target
-    return target - (block.x @ pilot[0] if block.by is None else np.vecdot(block.x, pilot[block.by]))
+    return target - (block.entries.times(pilot[0]) if block.by is None else np.vecdot(block.x, pilot[block.by]))
 
 
 def _survey_block(family: type[Family], pilot: Floats, block: Block) -> Survey:
@@ -127,19 +127,18 @@ def _survey_block(family: type[Family], pilot: Floats, block: Block) -> Survey:
         sums = np.column_stack(
             [add_by_code(weights * part, block.by, len(pilot)) for part in (block.outcomes, block.sizes, offset)]
         )
-    low, high = (np.zeros(0), np.zeros(0)) if family.normal else (block.x.min(axis=0), block.x.max(axis=0))
+    low, high = (np.zeros(0), np.zeros(0)) if family.normal else block.entries.ranges()
     return Survey(moments, sums, low, high, len(block))
 
 
 def _moments(block: Block, target: Floats, weights: Floats, pilot: Floats) -> Moments:
     """x is nearly centred already, so it is used as it is and never copied."""
-    total, p = weights.sum(), block.x.shape[1]
+    total, p = weights.sum(), block.entries.width
     centre = target[0] + weights @ (target - target[0]) / total
     target = target - centre
-    rooted = block.x if block.weights is None else block.x * np.sqrt(weights)[:, None]
-    sums, cross = np.stack([weights, weights * target]) @ block.x
+    sums, cross = block.entries.added(np.stack([weights, weights * target]))
     products = np.empty((1, p + 1, p + 1))
-    products[0, :p, :p] = rooted.T @ rooted - np.outer(sums, sums / total)
+    products[0, :p, :p] = block.entries.gram(weights[None])[0] - np.outer(sums, sums / total)
     products[0, :p, p] = products[0, p, :p] = cross - sums * (weights @ target) / total
     products[0, p, p] = (weights * target) @ target
     return Moments(np.array([total]), np.append(sums / total, centre)[None], products, pilot)

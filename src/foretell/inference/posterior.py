@@ -62,6 +62,10 @@ class Posterior:
         weights, hyper, state, reported = take((self.weights, self.hyper, self.state, self.reported), nodes)
         return replace(self, weights=weights / weights.sum(), hyper=hyper, state=state, reported=reported)
 
+    def trimmed(self) -> Posterior:
+        """The nodes that carry any weight."""
+        return self if self.weights.min() > 1e-10 else self.at(np.flatnonzero(self.weights > 1e-10))
+
     def known(self, block: Block) -> Block:
         """The block without the effects of its unseen groups."""
         seen = [codes < levels for codes, levels in zip(block.codes, self.layout.levels, strict=True)]

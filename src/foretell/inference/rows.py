@@ -41,6 +41,11 @@ class Rows(ABC):
         """All the rows if they are few; else an even sample, weighted to stand for them all."""
 
     @property
+    def is_sampled(self) -> bool:
+        """Whether the sample is so much smaller that a fit should start from it."""
+        return 2.5 * len(self.sample) < self.count
+
+    @property
     @abstractmethod
     def dropped(self) -> int:
         """How many rows were left out for a missing value."""
@@ -50,9 +55,14 @@ class Rows(ABC):
         """Add up `function` of each block. No block is empty."""
 
 
-def _block_rows(columns: int, groups: int = 1) -> int:
-    """Enough rows to repay the calls, and the sums for every group, and few enough to stay in the cache."""
-    return max(min((1 << 19) // max(columns, 1), 1 << 15), 2048, 4 * groups)
+def _block_rows(stored: int, columns: int, groups: int) -> int:
+    """Enough rows to repay the calls and the sums of products for every group, and few enough to stay in the cache."""
+    return max(min((1 << 19) // max(stored, 1), 1 << 15), 2048, 4 * groups, columns**2 // max(4 * stored, 1))
+
+
+def _sample_stride(count: int, stored: int, columns: int) -> int:
+    """A sample takes one row in this many. Wide rows are dear, so it has fewer of those."""
+    return -(-count // max(min(_SAMPLE_ROWS, _HELD_CELLS // max(stored, 1)), 20 * columns))
 
 
 def _total(parts: Iterable[Any]) -> Any:
@@ -85,8 +95,8 @@ class HeldRows(Rows):
 
     @cached_property
     def sample(self) -> Block:
-        stride = self.count // max(_SAMPLE_ROWS, 20 * self.block.x.shape[1])
-        return self.block if stride < 3 else _every(self.block, stride)
+        stride = _sample_stride(self.count, self.block.entries.stored, self.block.entries.width)
+        return self.block if stride <= 3 else _every(self.block, stride)
 
     @property
     def dropped(self) -> int:
@@ -95,7 +105,8 @@ class HeldRows(Rows):
     @cached_property
     def _blocks(self) -> list[Block]:
         groups = 1 if self.block.by is None else int(self.block.by.max()) + 1
-        return [self.block.take(run) for run in slices(self.count, _block_rows(self.block.x.shape[1], groups))]
+        size = _block_rows(self.block.entries.stored, self.block.entries.width, groups)
+        return [self.block.take(run) for run in slices(self.count, size)]
 
     def reduce[T](self, function: Callable[[Block], T]) -> T:
         return function(self.block) if len(self._blocks) == 1 else _sum_in_parallel(function, self._blocks)
@@ -129,7 +140,7 @@ class StreamedRows(Rows):
         return self._dropped
 
     def reduce[T](self, function: Callable[[Block], T]) -> T:
-        stride = -(-self.count // max(_SAMPLE_ROWS, 20 * self.setup.layout.columns)) if self._sample is None else 0
+        stride = _sample_stride(self.count, self.setup.stored, self.setup.layout.columns) if self._sample is None else 0
         found = _total(self.source.map(partial(_pass, self.setup, function, stride), self.setup.design.columns))
         if self._sample is None:
             self._sample, self._dropped = found.sample, found.dropped
@@ -154,11 +165,13 @@ def _pass(setup: Setup, function: Callable[[Block], Any], stride: int, table: Ta
         sample = [_every(block, stride)] if stride else []
         return _Pass(function(block), sample, block.dropped)
 
-    size = _block_rows(setup.layout.columns, setup.groups)
+    size = _block_rows(setup.stored, setup.layout.columns, setup.groups)
     return _sum_in_parallel(visit, list(setup.design.blocks(table, size)))
 
 
 def _every(block: Block, stride: int) -> Block:
+    if stride == 1:
+        return block
     count = -(-len(block) // stride)
     kept = block.take(np.sort((evenly(count) * len(block)).astype(np.intp)))
     return replace(kept, weights=len(block) / count * (np.ones(count) if kept.weights is None else kept.weights))
@@ -172,7 +185,7 @@ def load(setup: Setup, source: Source) -> Block:
 
 def training_rows(setup: Setup, source: Source) -> Rows:
     """Hold the rows if they are few or a hierarchy needs them together, whatever kind of source they come from."""
-    if setup.design.factors or source.height * max(setup.layout.columns, 4) <= _HELD_CELLS:
+    if setup.design.factors or source.height * max(setup.stored, 4) <= _HELD_CELLS:
         return HeldRows(load(setup, source))
     return StreamedRows(setup, source)
 

@@ -61,6 +61,11 @@ class Setup:
         return Layout(len(self.coordinates.names), levels, widths)
 
     @property
+    def stored(self) -> int:
+        """How many numbers a prepared row has for the coefficients."""
+        return self.design.matrices[0].stored if self.coordinates.basis is None else self.layout.columns
+
+    @property
     def conjugate_name(self) -> str | None:
         """The name of the parameter whose conjugate prior this formula could take."""
         design = self.design
@@ -82,12 +87,12 @@ class Setup:
 
     def prepare(self, block: Block) -> Block:
         """Put the exposure and any fixed coefficients into the offset, and centre the effects' columns."""
-        x, offset = self.coordinates.split(block.x)
+        x, offset = self.coordinates.split(block.entries)
         parts = [part for part in (block.offset, offset) if part is not None]
         if block.exposure is not None:
             parts.append(np.log(block.exposure))
         z = tuple(z if len(basis) == 1 else z @ basis for z, basis in zip(block.z, self.effect_bases, strict=True))
-        return replace(block, x=x, offset=sum(parts[1:], parts[0]) if parts else None, z=z)
+        return replace(block, entries=x, offset=sum(parts[1:], parts[0]) if parts else None, z=z)
 
     def training(self, block: Block, table: Table) -> Block:
         """`prepare` training rows, whose outcomes must suit the family."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from foretell.arrays import Floats
 from foretell.inference.batches import take
+from foretell.inference.hyper.line import Span
 from foretell.inference.hyper.space import Axis
 from foretell.inference.moments import Moments
 from foretell.priors.coefficients import Priors
@@ -84,41 +85,23 @@ class Quadrature:
         return np.where(np.isnan(logs), -np.inf, logs)
 
     @cached_property
-    def _range(self) -> tuple[Floats, Floats, Floats]:
-        """The ends and the peak of sigma's posterior on its unbounded scale, found by zooming in."""
+    def _span(self) -> Span:
+        """Where sigma's posterior lies on its unbounded scale."""
         assert self.axis is not None
-        spectrum, groups = self.spectrum, np.arange(len(self.spectrum.spare))
+        spectrum = self.spectrum
         squares = np.where(spectrum.spare > 0, spectrum.squares, (spectrum.target**2).sum(axis=1) + spectrum.squares)
         guess = np.sqrt(squares / np.maximum(spectrum.spare, 1.0))
         peak = np.where(guess > 0, self.axis.point(guess), self.axis.prior_points(np.asarray(0.5)))
-        low, high, fractions = peak - 48, peak + 48, np.linspace(0, 1, NODES)[:, None]
-        zooming = np.ones(len(groups), dtype=bool)
-        while zooming.any():
-            points = low + (high - low) * fractions
-            logs = self._log_density(points)
-            kept = logs >= logs.max(axis=0) - _DEPTH
-            first, last = (
-                np.maximum(kept.argmax(axis=0) - 1, 0),
-                np.minimum(NODES - kept[::-1].argmax(axis=0), NODES - 1),
-            )
-            found = points[first, groups], points[last, groups], points[logs.argmax(axis=0), groups]
-            low, high, peak = np.where(zooming, found, (low, high, peak))
-            zooming &= (last - first < NODES // 4) & (high - low > 1e-12)
-        return low, high, peak
+        return Span.found(self._log_density, (peak - 48, peak + 48), NODES, NODES // 4, _DEPTH)
 
     def grid(self, count: int = NODES, reach: float = 1.0) -> tuple[Floats, Floats]:
         """Values of sigma and their weights, `(count, groups)`, over this share of its range."""
         if self.axis is None:
             assert self.fixed is not None
             return self.fixed[None], np.ones((1, len(self.fixed)))
-        low, high, peak = self._range
-        # Stretching by sinh spends few nodes on a long thin tail.
-        width = np.minimum((high - low) / 3, 1.0)
-        start, stop = np.arcsinh(reach * (low - peak) / width), np.arcsinh(reach * (high - peak) / width)
-        steps = start + (stop - start) * np.linspace(0, 1, count)[:, None]
-        points = peak + width * np.sinh(steps)
+        points, spacing = self._span.grid(count, reach)
         logs = self._log_density(points)
-        weights = np.exp(logs - logs.max(axis=0)) * np.cosh(steps)
+        weights = np.exp(logs - logs.max(axis=0)) * spacing
         return self.axis.link.mean(points), weights / weights.sum(axis=0)
 
     @cached_property

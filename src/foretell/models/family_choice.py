@@ -97,7 +97,7 @@ def _sample(design: Design, rows: Rows) -> tuple[Design, Block]:
     if len(block) < rows.count / 2 and block.weights is not None:
         # The sample stands only for itself here.
         block = replace(block, weights=block.weights * len(block) / rows.count if design.freq_weights else None)
-    limit = max(_SAMPLE_ROWS, 10 * block.x.shape[1])
+    limit = max(_SAMPLE_ROWS, 10 * block.entries.width)
     if block.by is not None:
         block = block.take(np.isin(block.by, _spread_out(int(block.by.max()) + 1)[:_SAMPLE_GROUPS]))
     if len(block) > limit and block.codes:

@@ -7,7 +7,6 @@ import numpy as np
 from foretell.arrays import Floats, Ints
 from foretell.codes import add_by_code
 from foretell.formula.block import Block
-from foretell.inference.linalg import weighted_gram
 from foretell.inference.normal.coupling import Coupling
 from foretell.inference.normal.integrals import GroupSites
 from foretell.inference.normal.layout import Layout
@@ -25,47 +24,21 @@ class Assembly:
 
     def __init__(self, layout: Layout, block: Block) -> None:
         assert layout.lead is not None
-        self.layout, self.x, self.slots = layout, block.x, layout.slots(block)
+        self.layout, self.entries = layout, layout.entries(block)
         self.codes, self.z = block.codes[layout.lead], np.ascontiguousarray(block.z[layout.lead].T)
         self.starts = np.searchsorted(self.codes, np.arange(layout.levels[layout.lead]))
 
     @cached_property
     def _lead_pairs(self) -> tuple[Ints, list[Ints]]:
         """The pairs of lead group and dense place that occur, and which of them each row has in each slot."""
-        return self._distinct([self.codes * self.layout.size + places for places, _ in self.slots])
-
-    @cached_property
-    def _dense_pairs(self) -> tuple[Ints, list[Ints]]:
-        return self._distinct([first * self.layout.size + other for first, _ in self.slots for other, _ in self.slots])
-
-    def _distinct(self, keys: list[Ints]) -> tuple[Ints, list[Ints]]:
-        if not keys:
+        if not (keys := [self.codes * self.layout.size + places for places, _ in self.entries.slots]):
             return np.empty((2, 0), dtype=np.intp), []
         pairs, index = np.unique(np.concatenate(keys), return_inverse=True)
         return np.stack(np.divmod(pairs, self.layout.size)), np.split(index, len(keys))
 
-    def _column_runs(self, cells: int) -> list[slice]:
-        return slices(self.layout.columns, _TEMPORARY_CELLS // cells)
-
     def dense_sums(self, sites: GroupSites) -> Sums:
         """The sums for the coefficients and the other factors' effects."""
-        nodes, size, p = len(sites.value), self.layout.size, self.layout.columns
-        gradient, hessian = np.zeros((nodes, size)), np.zeros((nodes, size, size))
-        gradient[:, :p] = sites.gradient @ self.x
-        for rows in slices(len(self.x), _TEMPORARY_CELLS // max(p, 1)):
-            hessian[:, :p, :p] += weighted_gram(self.x[rows], sites.curvature[:, rows])
-        (first, second), index = self._dense_pairs
-        remaining = iter(index)
-        for places, values in self.slots:
-            gradient += add_by_code(sites.gradient * values, places, size)
-            weights = sites.curvature * values
-            for run in self._column_runs(weights.size) if p else []:
-                hessian[:, run, p:] += add_by_code(weights[:, None] * self.x.T[run], places - p, size - p)
-            hessian[:, first, second] += sum(
-                add_by_code(weights * other, next(remaining), len(first)) for _, other in self.slots
-            )
-        hessian[:, p:, :p] = hessian[:, :p, p:].mT
-        return Sums(sites.value, gradient, hessian)
+        return Sums(sites.value, self.entries.added(sites.gradient), self.entries.gram(sites.curvature))
 
     def lead_sums(self, sites: GroupSites) -> tuple[Floats, Floats, Coupling]:
         """Each lead group's gradient and precision, and the precision between the groups and the dense vector."""
@@ -74,12 +47,14 @@ class Assembly:
         precision = np.moveaxis(group_sums(weights[:, :, None] * self.z, self.starts), 3, 1)
         pairs, index = self._lead_pairs
         sparse = np.zeros((*weights.shape[:2], pairs.shape[1]))
-        for (_, values), pair in zip(self.slots, index, strict=True):
+        for (_, values), pair in zip(self.entries.slots, index, strict=True):
             sparse += add_by_code(weights * values, pair, pairs.shape[1])
         is_small = gradient[0].size * self.layout.size <= _WHOLE_COUPLING
-        whole = np.zeros((*gradient.shape, self.layout.size if is_small else self.layout.columns))
-        for run in self._column_runs(weights.size):
-            whole[..., run] = np.moveaxis(group_sums(weights[:, :, None] * self.x.T[run], self.starts), 3, 1)
+        columns = np.arange(self.layout.size)[self.entries.columns]
+        whole = np.zeros((*gradient.shape, self.layout.size if is_small else columns.max(initial=-1) + 1))
+        for run in slices(len(columns), _TEMPORARY_CELLS // weights.size):
+            sums = group_sums(weights[:, :, None] * self.entries.whole.T[run], self.starts)
+            whole[..., columns[run]] = np.moveaxis(sums, 3, 1)
         if is_small:
             whole[:, pairs[0], :, pairs[1]] = np.moveaxis(sparse, 2, 0)
             sparse, pairs = sparse[..., :0], pairs[:, :0]

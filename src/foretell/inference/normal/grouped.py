@@ -43,7 +43,7 @@ class GroupedProblem(Problem):
     def block(self) -> Block:
         """The rows, in `order`. Every lead group has at least one, though its weight may be zero."""
         block = self.rows.whole.take(self.order)
-        return replace(block, x=np.asfortranarray(block.x))
+        return replace(block, entries=block.entries.by_columns())
 
     @cached_property
     def assembly(self) -> Assembly:
@@ -74,12 +74,12 @@ class GroupedProblem(Problem):
     def variational_rule(self, hyper: Hyper, state: State) -> Rule:
         if not (outer := self.outer_nodes(hyper, state)):
             return super().variational_rule(hyper, state)
-        return Rule(min(-(-inner_nodes(self._widest(hyper, state, shared=True)) * 2 // 3), 6), outer)
+        return Rule(min(-(-inner_nodes(self.widest(hyper, state, shared=True)) * 2 // 3), 6), outer)
 
     def sites(self, hyper: Hyper, state: State, rule: Rule) -> GroupSites:
         """Every row's site, and with `rule.outer` every lead group's conditional law."""
         points = max(rule.inner, 1) * max(rule.outer, 1) ** self.layout.widths[self.lead]
-        longest = max(len(chunk.block.x) for chunk in self._chunks)
+        longest = max(len(chunk.block) for chunk in self._chunks)
 
         def run(nodes: slice) -> GroupSites:
             part = (hyper, state) if nodes.stop - nodes.start == len(hyper) else take((hyper, state), nodes)

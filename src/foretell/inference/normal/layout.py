@@ -4,13 +4,14 @@ The factor with the most effects, the lead, has a block-diagonal precision and i
 the other factors' effects form one dense vector, in that order and level by level.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from foretell.arrays import Floats, Ints
+from foretell.arrays import Ints
 from foretell.formula.block import Block
+from foretell.formula.entries import Entries
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,11 @@ class Layout:
         """The length of the dense vector."""
         return self.columns + sum(places.size for places in self.others.values())
 
-    def slots(self, block: Block) -> list[tuple[Ints, Floats]]:
-        """The rows' nonzero entries for the other factors: a place in the dense vector, and a value."""
-        return [
+    def entries(self, block: Block) -> Entries:
+        """The rows' entries for the whole dense vector."""
+        slots = tuple(
             (places[block.codes[factor], column], block.z[factor][:, column])
             for factor, places in self.others.items()
             for column in range(places.shape[1])
-        ]
+        )
+        return replace(block.entries, width=self.size, slots=block.entries.slots + slots) if slots else block.entries

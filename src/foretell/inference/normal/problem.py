@@ -9,9 +9,10 @@ from foretell.arrays import Floats
 from foretell.families import Family
 from foretell.families.student_t import StudentT
 from foretell.formula.block import Block
+from foretell.formula.entries import Entries
 from foretell.inference.batches import join, take
 from foretell.inference.hyper.space import Hyper
-from foretell.inference.linalg import covariance_root, diagonal, log_volume, newton, weighted_gram
+from foretell.inference.linalg import covariance_root, diagonal, log_volume, newton
 from foretell.inference.normal.layout import Layout
 from foretell.inference.normal.sites import LAPLACE, Rule, Sites, averaged, inner_nodes
 from foretell.inference.normal.state import State
@@ -67,7 +68,7 @@ class Problem:
     @cached_property
     def cost(self) -> float:
         """Roughly the work of one Laplace step at one node, in evaluations of the likelihood."""
-        return self.rows.count * (1 + self.layout.columns**2 / 100) + self.layout.size**3 / 1000
+        return self.rows.count * (1 + self.rows.sample.entries.stored**2 / 100) + self.layout.size**3 / 1000
 
     def constant(self, hyper: Hyper) -> Floats | float:
         """The part of the log likelihood that depends on the hyperparameters alone."""
@@ -75,9 +76,10 @@ class Problem:
 
     def variational_rule(self, hyper: Hyper, state: State) -> Rule:
         """The variational rule with as many nodes as the spread of `state` needs."""
-        return Rule(max(inner_nodes(self._widest(hyper, state, shared=False)), 2))
+        return Rule(max(inner_nodes(self.widest(hyper, state, shared=False)), 2))
 
-    def _widest(self, hyper: Hyper, state: State, shared: bool) -> float:
+    def widest(self, hyper: Hyper, state: State, shared: bool) -> float:
+        """The largest sd of a sampled row's η, in the likelihood's bends; if `shared`, without its lead effects."""
         block, middle = self.rows.sample, slice(len(state.mean) // 2, len(state.mean) // 2 + 1)
         hyper, state = take(hyper, middle), take(state, middle)
         variance = state.shared_variance(self.layout, block)
@@ -115,7 +117,7 @@ class Problem:
         value, gradient, curvature = self.prior_sites(state, rule)
         p = self.layout.columns
         sums.gradient[:, :p] += gradient @ self.prior.rows
-        sums.hessian[:, :p, :p] += weighted_gram(self.prior.rows, curvature)
+        sums.hessian[:, :p, :p] += Entries.of(self.prior.rows).gram(curvature)
         return replace(sums, value=sums.value + value.sum(axis=1))
 
     def dense_step(self, sums: Sums, state: State, rule: Rule) -> Advance:
@@ -155,7 +157,7 @@ def row_sites(family: type[Family], layout: Layout, hyper: Hyper, state: State, 
 
 def node_runs(nodes: int, block: Block, points: int = 1) -> list[slice]:
     """Runs of nodes short enough that the block's arrays stay in the cache."""
-    return slices(nodes, CELLS // max(len(block.x) * max(points, 1), 1))
+    return slices(nodes, CELLS // max(len(block) * max(points, 1), 1))
 
 
 def _row_sums(family: type[Family], layout: Layout, hyper: Hyper, state: State, rule: Rule, block: Block) -> Sums:
@@ -163,7 +165,7 @@ def _row_sums(family: type[Family], layout: Layout, hyper: Hyper, state: State, 
         whole = nodes.stop - nodes.start == len(state.mean)
         part = (hyper, state) if whole else take((hyper, state), nodes)
         value, gradient, curvature = (weighted(array, block) for array in row_sites(family, layout, *part, rule, block))
-        return Sums(value.sum(axis=1), gradient @ block.x, weighted_gram(block.x, curvature))
+        return Sums(value.sum(axis=1), block.entries.added(gradient), block.entries.gram(curvature))
 
     return join(parallel_map(run, node_runs(len(state.mean), block, rule.inner)))
 

@@ -16,6 +16,8 @@ from foretell.threads import parallel_map, slices
 # In nats: the last step is then about a hundredth of a posterior sd, and it is still taken.
 _TOLERANCE = 1e-4
 _MOST_STEPS, _MANY_ROWS, _WIDE = 200, 100_000, 4
+# From this cost of a step, the loop saves on passes.
+_DEAR = 100_000
 # Nodes are solved together while their arrays hold no more than this.
 _CELLS = 2_000_000
 
@@ -45,6 +47,7 @@ def solve(
     def run(nodes: slice) -> Solved:
         part = take(hyper, nodes)
         state = take(start if is_warm else modes(start), np.arange(nodes.start, nodes.stop) % len(start.mean))
+        enough = 0.0
         if not is_warm:
             rough = 0.05 * (1 + sum(problem.layout.levels) / 20)
             best = _iterate(
@@ -63,13 +66,17 @@ def solve(
                 state = replace(
                     state, lead=replace(state.lead, skew=np.zeros_like(state.lead.mean) if rule.outer else None)
                 )
-            if rule.inner >= _WIDE and state.root is not None and not is_warm:
+            if rule.inner >= _WIDE and state.root is not None and not (is_warm and state.lead):
                 # Laplace's spread can be so wide that averages over it blow up, so the loop widens from within.
                 state = replace(state, root=state.root / 3)
-            best = _iterate(problem, part, state, rule, tolerance)
+            best = _iterate(
+                problem, part, state, rule, enough := max(tolerance, _last_gain(problem, part, state, is_warm))
+            )
             state = best.proposal
         return Solved(
-            state if spread else modes(state), best.evidence, problem.is_normal | (best.gain < _enough(problem))
+            state if spread else modes(state),
+            best.evidence,
+            problem.is_normal | (best.gain < max(_enough(problem), enough)),
         )
 
     grouped_rows = problem.rows.count if problem.layout.levels else 0
@@ -81,6 +88,16 @@ def solve(
 def _enough(problem: Problem) -> float:
     """The gain below which one step is all that is left. Very many rows make the log density all but quadratic."""
     return 0.05 * max(problem.rows.count / _MANY_ROWS, 1.0) ** 2
+
+
+def _last_gain(problem: Problem, hyper: Hyper, state: State, is_warm: bool) -> float:
+    """The gain from which one variational step will do, where passes are dear and Laplace's answer is the start.
+
+    Each step then shrinks what is left to go by the variance of η.
+    """
+    if not is_warm or problem.cost < _DEAR or problem.layout.levels or problem.prior.heavy.any():
+        return 0.0
+    return min(_TOLERANCE / max(problem.widest(hyper, state, shared=False), 1e-9) ** 4, 1.0)
 
 
 def modes(state: State) -> State:
@@ -113,7 +130,7 @@ def _iterate(problem: Problem, hyper: Hyper, state: State, rule: Rule, tolerance
             kept, np.where(is_poor, step[active] / 2, np.minimum(2 * step[active], 1)), step[active] / 4
         )
         step[active[(step[active] < 0.02) & (last.gain < 0.05)]] = 0.0
-        if problem.rows.count >= _MANY_ROWS and not problem.layout.levels:
+        if problem.cost >= _DEAR and not problem.layout.levels:
             # Newton's method squares its error, so two gains foretell the next and can save a pass over the rows.
             step[active[kept & (found.gain < _enough(problem)) & (found.gain**3 < 1e-6 * last.gain**2)]] = 0.0
         if everywhere and kept.all():

@@ -51,11 +51,9 @@ class State:
 
     def centre(self, layout: Layout, block: Block) -> Floats:
         """E η for each node and row."""
-        eta = self.mean[:, : layout.columns] @ block.x.T
+        eta = layout.entries(block).times(self.mean)
         if block.offset is not None:
             eta += block.offset
-        for places, values in layout.slots(block):
-            eta += self.mean[:, places] * values
         if self.lead is not None and layout.lead is not None:
             for column, z in enumerate(block.z[layout.lead].T):
                 eta += self.lead.mean[:, :, column].take(block.codes[layout.lead], axis=1) * z
@@ -69,9 +67,7 @@ class State:
 
     def response(self, layout: Layout, block: Block, moves: Floats) -> Floats:
         """How η moves with `moves` of the dense vector, `(nodes, size, j)`, the lead effects following."""
-        result = block.x @ moves[:, : layout.columns]
-        for places, values in layout.slots(block):
-            result += moves[:, places] * values[:, None]
+        result = layout.entries(block).times(moves.mT).mT
         if self.lead is not None and self.lead.coupling is not None and layout.lead is not None:
             following = self.lead.coupling.times(moves)[:, block.codes[layout.lead]]
             result -= np.einsum("knqj,nq->knj", following, block.z[layout.lead])
@@ -80,18 +76,14 @@ class State:
     def shared_variance(self, layout: Layout, block: Block) -> Floats:
         """The variance of η that comes from the dense vector."""
         if self.root is None:
-            return np.zeros((len(self.mean), len(block.x)))
-        x, p, cov = block.x, layout.columns, self.covariance
-        variance = np.einsum("kpn,pn->kn", cov[:, :p, :p] @ x.T, x.T)
-        slots = layout.slots(block)
-        for places, values in slots:
-            variance += 2 * values * np.einsum("knp,np->kn", cov[:, places, :p], x)
-            variance += values * sum(cov[:, places, other] * size for other, size in slots)
+            return np.zeros((len(self.mean), len(block)))
+        entries = layout.entries(block)
+        variance = entries.quadratic(self.covariance)
         if self.lead is not None and self.lead.coupling is not None and layout.lead is not None:
             codes, z = block.codes[layout.lead], block.z[layout.lead]
             cross, own = self.lead_covariances
-            with_row = np.einsum("knqp,np->knq", cross[:, codes, :, :p], x)
-            for places, values in slots:
+            with_row = np.einsum("knqp,np->knq", cross[..., entries.columns][:, codes], entries.whole)
+            for places, values in entries.slots:
                 with_row += cross[:, codes, :, places].transpose(1, 0, 2) * values[:, None]
             variance += np.einsum("knq,nq->kn", apply(own.take(codes, axis=1), z) - 2 * with_row, z)
         return np.maximum(variance, 0.0)

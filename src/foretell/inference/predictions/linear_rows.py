@@ -75,12 +75,12 @@ class LinearRows(View):
 
     def _centre(self, shares: Floats) -> Floats:
         shortcut, block = self._shortcut, self._block
-        centre = block.x @ (shortcut.origin + shortcut.rotation @ (shares @ shortcut.mean))
+        centre = block.entries.times(shortcut.origin + shortcut.rotation @ (shares @ shortcut.mean))
         return centre if block.offset is None else centre + block.offset
 
     @cached_property
     def _squares(self) -> Floats:
-        turned = self._shortcut.rotation.T @ self._block.x.T
+        turned = self._block.entries.times(self._shortcut.rotation.T)
         return np.square(turned, out=turned)
 
     def _both_sides(self, tail: float) -> tuple[Floats, Floats, np.ndarray]:
@@ -134,7 +134,7 @@ class LinearRows(View):
             return self.marginal.variance_parts()
         shortcut, weights = self._shortcut, self._shortcut.weights
         drifts = np.sqrt(weights)[:, None] * (shortcut.mean - weights @ shortcut.mean) @ shortcut.rotation.T
-        between = ((np.linalg.qr(drifts, mode="r") @ self._block.x.T) ** 2).sum(axis=0)
+        between = (self._block.entries.times(np.linalg.qr(drifts, mode="r")) ** 2).sum(axis=0)
         return weights @ shortcut.variance @ self._squares + between, weights @ shortcut.sigma**2
 
     def _var(self) -> Floats:

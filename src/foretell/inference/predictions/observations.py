@@ -35,6 +35,15 @@ class Observations(Quantity, Summable):
     def _drawn(self, posterior: Posterior, nodes: Ints, block: Block, eta: Floats, rng: np.random.Generator) -> Floats:
         return posterior.family.given(take(posterior.hyper.own, nodes), block.trials).draw(eta, rng)
 
+    def _rvs(self, size: int, rng: np.random.Generator) -> Floats:
+        if self.solution.setup.groups == 1:
+            return super()._rvs(size, rng)
+        present, draws = np.flatnonzero(~self.targets.missing), np.full((size, len(self)), np.nan)
+        block = self.targets.block(present)
+        for rows, scenarios in self.solution.scenarios(block, size, rng):
+            draws[:, present[rows]] = scenarios.map(block.take(rows), lambda law, eta, rng: law.draw(eta, rng))
+        return draws
+
     def _support(self) -> tuple[Floats, Floats]:
         if self.solution.setup.design.trials is not None:
             return super()._support()
@@ -65,9 +74,9 @@ class Observations(Quantity, Summable):
 
     def _sums(self, codes: Ints, wanted: Ints) -> Sums:
         rows, place = members(codes, wanted)
-        block = self.targets.block(rows)
-        pieces = self.solution.pieces(block, np.arange(len(rows)))
-        return Sums(block, place, len(wanted), pieces, 4093 if len(self) <= _MANY_ROWS else 1021)
+        return Sums(
+            self.solution, self.targets.block(rows), place, len(wanted), 4093 if len(self) <= _MANY_ROWS else 1021
+        )
 
     def _complete_sums(self, codes: Ints, count: int) -> list[Ints]:
         """The sums that lack no row, in runs of like size."""

@@ -12,9 +12,9 @@ from foretell.distributions.base import Distribution, JointSampler
 from foretell.distributions.regression.compound import Compound
 from foretell.distributions.regression.linked import Linked
 from foretell.distributions.regression.stitched import Stitched
-from foretell.distributions.regression.totals import Total, swapped
 from foretell.distributions.views import View
 from foretell.formula.block import Block
+from foretell.formula.entries import Entries
 from foretell.inference.batches import join, take
 from foretell.inference.posterior import Posterior
 from foretell.inference.predictions.scenarios import Scenarios
@@ -65,18 +65,11 @@ class Quantity(View):
         return draw_together([self], size, rng)[0]
 
     def _joint(self, other: Distribution) -> JointSampler | None:
-        if isinstance(other, Total):
-            return swapped(other._joint(self))
         if not isinstance(other, Quantity) or other.solution is not self.solution:
             return None
         if self.solution.setup.groups > 1 and not np.isin(self.targets.by(), other.targets.by()).any():
             return None
-
-        def sampler(size: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-            first, second = draw_together([self, other], size, rng)
-            return first, second
-
-        return sampler
+        return draw_together
 
 
 class Mean(Quantity):
@@ -130,6 +123,8 @@ def _joined(solution: Solution, targets: Sequence[Targets], blocks: Sequence[Blo
         return blocks[0]
     blank = {"y": None, "trials": None, "exposure": None, "weights": None}
     offsets = [np.zeros(len(block)) if block.offset is None else block.offset for block in blocks]
+    if len({len(block.entries.slots) for block in blocks}) > 1:
+        blocks = [replace(block, entries=Entries.of(block.x)) for block in blocks]
     whole = join([replace(block, offset=offset, **blank) for block, offset in zip(blocks, offsets, strict=True)])  # type: ignore[arg-type]
     first, setup = targets[0], solution.setup
     if not whole.codes or all(each.build is first.build for each in targets):

@@ -18,13 +18,14 @@ from foretell.inference.posterior import Posterior
 from foretell.threads import parallel_map, slices
 
 # Draws times rows that are made at once, and the most errors that come from a lattice.
-_CELLS = 1 << 19
-_EVEN_AXES = 40
+CELLS = 1 << 19
+EVEN_AXES = 40
 
 
 @cache
-def _even_points(size: int) -> tuple[Floats, Floats]:
-    cube = lattice(size, 1 + _EVEN_AXES)
+def even_points(size: int) -> tuple[Floats, Floats]:
+    """A lattice, as one uniform number and many standard normal errors for each point."""
+    cube = lattice(size, 1 + EVEN_AXES)
     return cube[:, 0], standardised(special.ndtri(cube[:, 1:]))
 
 
@@ -46,9 +47,9 @@ class Scenarios:
     @staticmethod
     def even(posterior: Posterior, size: int, seed: int) -> Scenarios:
         """Draws that cover the posterior evenly, in a shuffled order; `size` is that of a lattice."""
-        (levels, errors), order = _even_points(size), np.random.default_rng(seed).permutation(size)
+        (levels, errors), order = even_points(size), np.random.default_rng(seed).permutation(size)
         nodes = np.searchsorted(np.cumsum(posterior.weights)[:-1], levels[order])
-        used = _EVEN_AXES if posterior.layout.levels else posterior.layout.size
+        used = EVEN_AXES if posterior.layout.levels else posterior.layout.size
         return Scenarios(posterior, nodes, errors[order, :used], seed)
 
     def map[T](self, block: Block, function: Callable[[Family, Floats, np.random.Generator], T], width: int = 1) -> T:
@@ -62,7 +63,7 @@ class Scenarios:
             likelihood = posterior.family.given(take(posterior.hyper.own, self.nodes[chosen]), block.trials)
             return function(likelihood, self._eta(block, labels, chosen, rng), rng)
 
-        size = _CELLS // (len(block) * width + posterior.layout.size)
+        size = CELLS // (len(block) * width + posterior.layout.size)
         return take(join(parallel_map(run, slices(len(order), size))), np.argsort(order))
 
     def _eta(self, block: Block, labels: list[Ints], chosen: Ints, rng: np.random.Generator) -> Floats:

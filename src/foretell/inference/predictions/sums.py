@@ -1,7 +1,9 @@
 """The law of sums of new observations that share their parameters."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,7 +20,9 @@ from foretell.families import Family
 from foretell.formula.block import Block
 from foretell.inference.posterior import Posterior
 from foretell.inference.predictions.covariance import eta_sums
-from foretell.inference.predictions.scenarios import Scenarios
+
+if TYPE_CHECKING:
+    from foretell.inference.solutions.base import Solution
 
 # The noise of a sum of more rows than this is drawn from its cumulants, and not row by row.
 FEW_ROWS = 256
@@ -26,24 +30,29 @@ FEW_ROWS = 256
 
 @dataclass(frozen=True)
 class Sums:
-    """The rows of `block` with each of `count` codes. Each piece is some of the rows and their own posterior."""
+    """The rows of `block` with each of `count` codes, under `solution`."""
 
+    solution: Solution
     block: Block
     codes: Ints
     count: int
-    pieces: Sequence[tuple[Ints, Posterior]]
     draws: int
+
+    @cached_property
+    def _posterior(self) -> Posterior:
+        """That of the first row's `by` group."""
+        return self.solution.posterior(int(self.block.groups[0]))
 
     def _added(self, function: Callable[[Family, Floats, np.random.Generator], Floats], width: int = 1) -> Floats:
         """Add up `function`'s `(draws, ..., rows)` by code, over even scenarios."""
         total = None
-        for seed, (rows, posterior) in enumerate(self.pieces):
+        for rows, scenarios in self.solution.scenarios(self.block, self.draws, None):
             present, codes = np.unique(self.codes[rows], return_inverse=True)
 
             def run(likelihood: Family, eta: Floats, rng: np.random.Generator, codes: Ints = codes) -> Floats:
                 return add_by_code(function(likelihood, eta, rng), codes, int(codes.max()) + 1)
 
-            part = Scenarios.even(posterior, self.draws, seed).map(self.block.take(rows), run, width)
+            part = scenarios.map(self.block.take(rows), run, width)
             total = np.zeros((*part.shape[:-1], self.count)) if total is None else total
             total[..., present] += part
         assert total is not None
@@ -65,12 +74,12 @@ class Sums:
     @property
     def is_normal(self) -> bool:
         """Whether each sum is exactly normal at every node of one posterior."""
-        family = self.pieces[0][1].family
-        return family.normal and family.link is IDENTITY and len(self.pieces) == 1
+        family = self.solution.setup.family
+        return family.normal and family.link is IDENTITY and np.ptp(self.block.groups) == 0
 
     def normal_law(self) -> Compound:
         """The exact law, where `is_normal`."""
-        posterior = self.pieces[0][1]
+        posterior = self._posterior
         mean, variance = eta_sums(posterior, self.block, self.codes, self.count)
         likelihood = posterior.hyper.likelihood(posterior.family, self.block)
         summed = likelihood.summed(mean, likelihood.noise(mean) * np.bincount(self.codes))
@@ -81,7 +90,7 @@ class Sums:
         """The law of each sum."""
         if self.is_normal:
             return self.normal_law()
-        posterior = self.pieces[0][1]
+        posterior = self._posterior
         likelihood = posterior.at(np.zeros(1, dtype=np.intp)).hyper.likelihood(posterior.family, self.block)
         if likelihood.summed(np.ones(1), np.ones(1)) is None:
             return self._simulated(likelihood)

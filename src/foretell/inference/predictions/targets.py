@@ -9,6 +9,7 @@ from foretell.arrays import Bools, Floats, Ints
 from foretell.codes import as_run
 from foretell.errors import InputError
 from foretell.formula.block import Block
+from foretell.formula.entries import Entries
 from foretell.inference.setup import Setup
 from foretell.tables.table import Table
 from foretell.threads import slices
@@ -70,7 +71,9 @@ def contrasts(setup: Setup, x: Floats, offset: Floats | None, by: Ints) -> Block
     """Rows whose η is `offset + x @ coefficients`, with no group effects."""
     codes = tuple(np.zeros(len(x), dtype=np.intp) for _ in setup.layout.levels)
     z = tuple(np.zeros((len(x), width)) for width in setup.layout.widths)
-    return Block(x, offset, None, None, None, None, codes, z, by if setup.design.by else None, np.arange(len(x)))
+    return Block(
+        Entries.of(x), offset, None, None, None, None, codes, z, by if setup.design.by else None, np.arange(len(x))
+    )
 
 
 def coefficient_rows(setup: Setup, columns: Ints) -> Targets:

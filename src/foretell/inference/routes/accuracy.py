@@ -82,7 +82,7 @@ def variational_shape(nodes: Nodes) -> Shape:
     moves, is_effect = _probes(nodes)
     cumulants = partial(_cumulants, problem.family, layout, hyper, state, moves)
     # Where even the least certain direction spans many rows, a sample of them sees it too.
-    is_spread = bool(layout.levels) and _widest_move(nodes, moves) < _SPREAD
+    is_spread = (bool(layout.levels) or problem.rows.is_sampled) and _widest_move(nodes, moves) < _SPREAD
     skew, kurtosis = np.abs(cumulants(problem.rows.sample) if is_spread else problem.rows.reduce(cumulants))
     if problem.prior.heavy.any():
         # A Student t prior bends sharply wherever the data leave a coefficient near its scale.
@@ -113,9 +113,15 @@ def lead_error(nodes: Nodes) -> float:
     return float(_PER_EFFECT_SKEW * (third**2 @ variance**3) / problem.layout.levels[problem.lead] * 3)
 
 
+def _reach(nodes: Nodes) -> Floats:
+    """The largest size of each column in the sample; 1 for a rare category that the sample missed."""
+    reach = np.abs(nodes.problem.rows.sample.entries.ranges()).max(axis=0)
+    return np.where(reach > 0, reach, 1.0)
+
+
 def _widest_move(nodes: Nodes, moves: Floats) -> float:
     """A bound on how far any of the moves shifts η, for columns as large as 1 or as in the sample."""
-    reach = np.maximum(np.abs(nodes.problem.rows.sample.x).max(axis=0), 1.0)
+    reach = np.maximum(_reach(nodes), 1.0)
     return float((reach @ np.abs(moves[0, : len(reach)]) + np.abs(moves[0, len(reach) :]).max(axis=0, initial=0)).max())
 
 
@@ -123,8 +129,8 @@ def _probes(nodes: Nodes) -> tuple[Floats, np.ndarray]:
     """Moves of one sd along the least certain coefficients and effects, and along the fit itself."""
     layout, state = nodes.problem.layout, nodes.mode[1]
     covariance, p = state.covariance[0], layout.columns
-    variances, x = np.diag(covariance), nodes.problem.rows.sample.x
-    doubts = variances[:p] * np.maximum(np.abs(x).max(axis=0, initial=0.0), 1e-300) ** 2
+    variances = np.diag(covariance)
+    doubts = variances[:p] * _reach(nodes) ** 2
     places = [*np.argsort(-doubts, kind="stable")[:_PROBES]]
     for effects in layout.others.values():
         ranked = effects.ravel()[np.argsort(variances[effects.ravel()], kind="stable")]

@@ -82,9 +82,13 @@ def _laplace_error(nodes: Nodes, start: Start) -> float:
     return distance(nodes.posterior, better.posterior, nodes.problem.rows.sample) + variational_shape(better).error
 
 
+def normal_detail(nodes: int) -> str:
+    """A normal approximation in words."""
+    return "a normal posterior" if nodes == 1 else f"a normal posterior at each of {nodes:,} weighted nodes"
+
+
 def _normal(method: str, nodes: Nodes, error: float) -> Approximation:
-    count = len(nodes.posterior.weights)
-    detail = "a normal posterior" if count == 1 else f"a normal posterior at each of {count:,} weighted nodes"
+    detail = normal_detail(len(nodes.posterior.weights))
     return Approximation(nodes.posterior, Diagnostics(method, _capped(error), detail), nodes.evidence)
 
 

@@ -80,7 +80,7 @@ def _row_terms(problem: Problem, hyper: Hyper, state: State, block: Block) -> Fl
     gradient = weighted(gradient[0], block)
     effects = zip(block.codes, block.z, problem.layout.levels, strict=True)
     pulls = [add_by_code(z.T * gradient, codes, levels).T.ravel() for codes, z, levels in effects]
-    return np.concatenate([np.broadcast_to(values, len(hyper)), gradient @ block.x, *pulls])
+    return np.concatenate([np.broadcast_to(values, len(hyper)), block.entries.added(gradient), *pulls])
 
 
 def sample_posterior(nodes: Nodes, share: float, is_asked_for: bool) -> tuple[Posterior, float, str]:

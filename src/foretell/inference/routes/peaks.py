@@ -70,7 +70,7 @@ def search(problem: Problem, space: Space, start: Start, variational: bool) -> S
         return start
     surface = Surface(problem, space, start.state, variational)
     # A sample depends on how the rows were split, so the search must go on until no trace of its start is left.
-    aim = 1e-3 if not problem.layout.levels and len(problem.rows.sample) < problem.rows.count / 2 else 0.15
+    aim = 1e-3 if not problem.layout.levels and problem.rows.is_sampled else 0.15
     peak = climb(surface, start.peak.point, start.peak.steps, is_dear=problem.cost > DEAR, aim=aim)
     return Start(peak, surface.state, surface.last)
 
@@ -79,7 +79,7 @@ def from_sample(problem: Problem, space: Space, start: Start, variational: bool)
     """Fit a sample, if the rows are many, which leaves them only the last few passes."""
     if isinstance(problem, GroupedProblem):
         return _from_some_groups(problem, space, start, variational)
-    if len(problem.rows.sample) > problem.rows.count / 2:
+    if not problem.rows.is_sampled:
         return None
     small = replace(problem, rows=HeldRows(problem.rows.sample))
     start = highest(small, space, search(small, space, start, variational=False))

@@ -77,12 +77,13 @@ class Nodes:
     def assembled(self, weights: Floats, hyper: Hyper, state: State, tables: dict[str, Floats]) -> Posterior:
         """A posterior for the same model, without the nodes that carry no weight."""
         family, layout = self.problem.family.name, self.problem.layout
-        whole = Posterior(family, layout, weights, hyper, state, self.space.report(hyper), tables)
-        return whole if weights.min() > 1e-10 else whole.at(np.flatnonzero(weights > 1e-10))
+        return Posterior(family, layout, weights, hyper, state, self.space.report(hyper), tables).trimmed()
 
     def resolved(self) -> Nodes:
         """The variational approximation at the same nodes."""
-        solved = solve(self.problem, self.hyper, self.mode[1], variational=True)
+        solved = solve(
+            self.problem, self.hyper, self.solved.state, variational=True, is_near=bool(self.solved.converged.all())
+        )
         logs = np.where(self.weights > 0, np.log(self.weights) + solved.evidence - self.solved.evidence, -np.inf)
         return replace(self, solved=solved, weights=normalised(logs), evidence=self.evidence + float(log_sum(logs)))
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from foretell.arrays import Bools, Ints
 from foretell.codes import split_by
-from foretell.distributions.regression.bell import Bell
 from foretell.distributions.regression.compound import Compound
 from foretell.errors import InputError
 from foretell.families.base import Limits
@@ -22,8 +21,8 @@ from foretell.inference.leaving import leave_each
 from foretell.inference.moments import Survey, survey
 from foretell.inference.normal.grouped import GroupedProblem
 from foretell.inference.normal.problem import Problem
-from foretell.inference.normal.state import State
 from foretell.inference.posterior import Posterior
+from foretell.inference.predictions.stacks import Stack
 from foretell.inference.routes.choice import Approximation, approximate
 from foretell.inference.routes.stacked import can_stack, fit_stacked
 from foretell.inference.routes.start import starting_point
@@ -87,26 +86,27 @@ class Approximate(Fitted):
         return self.fits[group].posterior
 
     @cached_property
-    def _plain(self) -> tuple[Bools, State | None]:
-        """Which groups' posteriors are a single normal law, and those laws, each as one node."""
-        is_bare = not self.setup.layout.levels and not self.setup.family.own() and len(self.fits) > 1
-        flags = np.array([is_bare and len(fit.posterior.weights) == 1 for fit in self.fits])
-        return flags, join(
-            [self.fits[group].posterior.state for group in np.flatnonzero(flags)]
-        ) if flags.any() else None
+    def _stacked(self) -> tuple[Ints, Stack | None]:
+        """Each group's place in a stack of all those that can be in one, or −1."""
+        flags = np.array([Stack.takes(fit.posterior) for fit in self.fits]) & self._can_stack
+        stack = Stack.of([self.posterior(group) for group in np.flatnonzero(flags).tolist()]) if flags.any() else None
+        return np.where(flags, np.cumsum(flags) - 1, -1), stack
+
+    def is_stacked(self, groups: Ints) -> Bools:
+        return self._stacked[0][groups] >= 0
+
+    def stack(self, groups: Ints) -> Stack:
+        places, stack = self._stacked
+        assert stack is not None
+        return stack.at(places[groups])
 
     def _together(self, groups: Ints) -> Ints:
-        flags = self._plain[0]
-        return np.where(flags[groups], np.argmax(flags), groups)
+        return np.where(self.is_stacked(groups), np.argmax(self._stacked[0]), groups)
 
     def compound(self, block: Block) -> Compound:
-        groups, (flags, laws) = block.groups, self._plain
-        if laws is None or laws.root is None or not flags[groups[0]]:
-            return super().compound(block)
-        places = (np.cumsum(flags) - 1)[groups]
-        mean = np.vecdot(block.x, laws.mean[places]) + (0.0 if block.offset is None else block.offset)
-        eta = Bell(mean[None], np.linalg.norm(np.vecmat(block.x, laws.root[places]), axis=1)[None])
-        return Compound(self.setup.family.given({}, block.trials), np.ones((1, 1)), eta)
+        if self.setup.groups > 1 and self.is_stacked(block.groups[:1]):
+            return self.stack(block.groups).compound(block)
+        return super().compound(block)
 
     def updated(self, source: Source, earlier: Source | None) -> tuple[Self, Counts]:
         assert earlier is not None

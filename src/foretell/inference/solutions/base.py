@@ -1,13 +1,14 @@
 """What every kind of fitted model can do, and how it does so from one `Posterior` for each `by` group."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
 
-from foretell.arrays import Floats, Ints
+from foretell.arrays import Bools, Floats, Ints
 from foretell.codes import split_by
 from foretell.distributions.base import Distribution
 from foretell.distributions.predictive import Predictive
@@ -20,8 +21,13 @@ from foretell.inference.known import plugged_in
 from foretell.inference.posterior import Posterior
 from foretell.inference.predictions.observations import Observations
 from foretell.inference.predictions.quantities import Hyperparameter, Mean, Quantity, draw_together
+from foretell.inference.predictions.scenarios import Scenarios
+from foretell.inference.predictions.stacks import MOST_COLUMNS, Drawer, Stack, StackScenarios
 from foretell.inference.predictions.targets import Targets, blank_rows, coefficient_rows
 from foretell.inference.setup import Setup
+
+# Groups are drawn in stacks from this many, and a stack's roots have no more entries than this at a node.
+_MANY_GROUPS, _STACKED_CELLS = 8, 40_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +43,32 @@ class Solution(ABC):
     def pieces(self, block: Block, rows: Ints) -> list[tuple[Ints, Posterior]]:
         """Some rows of a block, split by their `by` group, each part with its posterior."""
         return [(rows[part], self.posterior(group)) for group, part in split_by(block.groups[rows])]
+
+    @property
+    def _can_stack(self) -> bool:
+        return self.setup.groups > 1 and 0 < self.setup.layout.columns <= MOST_COLUMNS
+
+    def is_stacked(self, groups: Ints) -> Bools:
+        """Which of these `by` groups `stack` takes."""
+        return np.zeros(len(groups), dtype=bool)
+
+    def stack(self, groups: Ints) -> Stack:
+        """These groups' parameters, side by side."""
+        raise NotImplementedError
+
+    def scenarios(self, block: Block, size: int, rng: np.random.Generator | None) -> Iterator[tuple[Ints, Drawer]]:
+        """Sets of a block's rows that are independent of each other, each with `size` draws: even without `rng`."""
+        groups, seeds = block.groups, count() if rng is None else (int(rng.integers(2**62)) for _ in count())
+        is_stacked = self.is_stacked(groups) & (len(np.unique(groups)) >= _MANY_GROUPS)
+        for rows, posterior in self.pieces(block, np.flatnonzero(~is_stacked)):
+            yield (
+                rows,
+                Scenarios.even(posterior, size, next(seeds)) if rng is None else Scenarios.random(posterior, size, rng),
+            )
+        stacked = np.flatnonzero(is_stacked)
+        for _, run in split_by(groups[stacked] // (_STACKED_CELLS // (16 + self.setup.layout.columns**2) or 1)):
+            distinct, places = np.unique(groups[stacked[run]], return_inverse=True)
+            yield stacked[run], StackScenarios(self.stack(distinct), places, size, next(seeds), is_even=rng is None)
 
     def parts(self, targets: Targets, law: Callable[[Block], Distribution]) -> list[Part]:
         """Cut the complete rows into blocks that `compound` takes, each with a builder of its `law`."""
@@ -56,8 +88,8 @@ class Solution(ABC):
 
     def _nodes(self, group: int) -> int:
         """About how many numbers a row of this group takes."""
-        columns = self.setup.layout.columns
-        return min(len(self.posterior(group).weights), 256) + columns // 16 + (self.setup.groups > 1) * columns**2 // 64
+        columns, nodes = self.setup.stored, min(len(self.posterior(group).weights), 256)
+        return nodes + columns // 16 + self._can_stack * nodes * columns**2 // 64
 
     def compound(self, block: Block) -> Compound:
         """The law of new observations for one of the `parts`, as a mixture."""
@@ -87,11 +119,11 @@ class Solution(ABC):
 
     def parameters(self) -> list[tuple[tuple[str, ...], Distribution]]:
         """The parameters in sets. A set's law has a row for each `by` group and each name, group by group."""
-        setup, count = self.setup, len(self.setup.design.names)
+        setup, columns = self.setup, len(self.setup.design.names)
         sets: list[tuple[tuple[str, ...], Distribution]] = []
-        if count:
-            sets.append((self.names[:count], Quantity(self, coefficient_rows(setup, np.arange(count)))))
-        return sets + [((name,), Hyperparameter(self, blank_rows(setup), name)) for name in self.names[count:]]
+        if columns:
+            sets.append((self.names[:columns], Quantity(self, coefficient_rows(setup, np.arange(columns)))))
+        return sets + [((name,), Hyperparameter(self, blank_rows(setup), name)) for name in self.names[columns:]]
 
     def draws(self, size: int, rng: np.random.Generator, block: Block | None = None) -> list[Floats]:
         """Joint draws of each set of `parameters` and then, given a block, of its rows' η."""

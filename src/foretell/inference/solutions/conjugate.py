@@ -14,6 +14,7 @@ from foretell.distributions.base import Distribution
 from foretell.distributions.gaps import gaps_from
 from foretell.distributions.predictive import Predictive
 from foretell.formula.block import Block
+from foretell.formula.entries import Entries
 from foretell.formula.totals import Totals, add_up
 from foretell.inference.batches import take
 from foretell.inference.diagnostics import Diagnostics
@@ -99,7 +100,7 @@ class Conjugate(Fitted):
 
     def _row(self, y: Floats | None, size: Floats) -> Block:
         offset, trials, exposure = (np.log(size), None, size) if self.names == ("rate",) else (None, size, None)
-        return Block(np.ones((1, 1)), offset, y, trials, exposure, None, (), (), None, np.arange(1))
+        return Block(Entries.of(np.ones((1, 1))), offset, y, trials, exposure, None, (), (), None, np.arange(1))
 
     def posterior(self, group: int) -> Posterior:
         return self._fits[group].posterior

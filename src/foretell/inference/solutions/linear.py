@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from foretell.arrays import Floats, Ints
+from foretell.arrays import Bools, Floats, Ints
 from foretell.distributions.base import Distribution, quiet
 from foretell.distributions.point_mass import PointMass
 from foretell.distributions.regression.bell import Bell
@@ -26,6 +26,7 @@ from foretell.inference.moments import Moments, Survey, survey, surveyed
 from foretell.inference.normal.state import State
 from foretell.inference.posterior import Posterior, central
 from foretell.inference.predictions.linear_rows import LinearRows, Shortcut
+from foretell.inference.predictions.stacks import Stack
 from foretell.inference.predictions.targets import Targets
 from foretell.inference.rows import HeldRows, Rows, training_rows
 from foretell.inference.setup import Setup
@@ -115,6 +116,19 @@ class Linear(Fitted):
             self._posteriors[0] = found.at(np.flatnonzero(weights[:, 0] > 1e-16))
         return self._posteriors[0]
 
+    def is_stacked(self, groups: Ints) -> Bools:
+        return np.full(len(groups), self._can_stack)
+
+    def stack(self, groups: Ints) -> Stack:
+        quadrature, places = self._quadrature(groups)
+        spectrum, sigma, weights = quadrature.of_rows(places)
+        mean, variance = (part.swapaxes(0, 1) for part in spectrum.given(sigma))
+        mean, root = (
+            spectrum.origin[:, None] + mean @ spectrum.rotation.mT,
+            spectrum.rotation[:, None] * np.sqrt(variance)[:, :, None],
+        )
+        return Stack(self.setup.family, weights.T, {"sigma": sigma.T}, mean, root)
+
     def parts(self, targets: Targets, law: Callable[[Block], Distribution]) -> list[Part]:
         rows, p = np.flatnonzero(~targets.missing), self.setup.layout.columns
         nodes, size = (NODES + p * p // 8, 4 * BLOCK) if self.setup.groups > 1 else (p + 8, 32 * BLOCK)
@@ -125,13 +139,15 @@ class Linear(Fitted):
         offset = 0.0 if block.offset is None else block.offset
         if len(quadrature.spectrum.spare) == 1:
             spectrum, (sigma, weights) = quadrature.spectrum, quadrature.nodes
-            turned, (mean, variance) = spectrum.rotation[0].T @ block.x.T, spectrum.given(sigma)
+            turned, (mean, variance) = block.entries.times(spectrum.rotation[0].T), spectrum.given(sigma)
             mean, variance = mean[:, 0] @ turned, variance[:, 0] @ turned**2
+            centre = block.entries.times(spectrum.origin[0])
         else:
             spectrum, sigma, weights = quadrature.of_rows(places)
             turned, (mean, variance) = np.vecmat(block.x, spectrum.rotation), spectrum.given(sigma)
             mean, variance = np.einsum("knp,np->kn", mean, turned), np.einsum("knp,np->kn", variance, turned**2)
-        eta = Bell(mean + (offset + np.vecdot(block.x, spectrum.origin)), np.sqrt(variance))
+            centre = np.vecdot(block.x, spectrum.origin)
+        eta = Bell(mean + (offset + centre), np.sqrt(variance))
         inside = central(weights).astype(float) if self.setup.family.link is LOG else None
         return Compound(self.setup.family.given({"sigma": sigma}), weights, eta, inside)
 
