@@ -12,7 +12,7 @@ def double(x, out):
 
 
 def test_little_work_stays_plain_python():
-    assert Kernel(double, ()).for_work(1000) is double
+    assert not Kernel(double, ()).pays(1000)
 
 
 def test_a_kernel_compiles_where_no_cache_can_be_written():

@@ -28,11 +28,11 @@ class Kernel:
         self._helpers, self._steps = helpers, 0.0
         self._compiled: Callable[..., Any] | None = None
 
-    def for_work(self, steps: float) -> Callable[..., Any]:
-        """Return the form that suits about this many steps of the inner loop. Both can be called from threads."""
+    def pays(self, steps: float) -> bool:
+        """Return whether the compiled form suits about this many steps of the inner loop."""
         # Many small calls add up, and then compiling pays as it does for one large call.
         self._steps += steps
-        return self.plain if self._compiled is None and self._steps < _WORTH_COMPILING else self.compiled()
+        return self._compiled is not None or self._steps >= _WORTH_COMPILING
 
     def compiled(self) -> Callable[..., Any]:
         """Return the compiled form, which releases the GIL."""
@@ -48,7 +48,7 @@ class Kernel:
         """
         arrays = np.broadcast_arrays(*arguments)
         flat, size = [values.reshape(-1) for values in arrays], arrays[0].size
-        function, found = self.for_work(steps), np.empty((outputs, size))
+        function, found = self.compiled() if self.pays(steps) else self.plain, np.empty((outputs, size))
 
         def run(part: slice) -> None:
             out = np.empty((outputs, part.stop - part.start))

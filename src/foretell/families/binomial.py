@@ -25,7 +25,7 @@ class Binomial(Family):
     advice: ClassVar[Mapping[str, str]] = {
         "overdispersion": "Give each row a label and add (1 | label), so that rows can differ in their chance.",
     }
-    discrete = True
+    discrete = has_ratio = True
     link = LOGIT
     conjugate = "probability"
     takes_trials = True

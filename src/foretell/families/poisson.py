@@ -26,7 +26,7 @@ class Poisson(Family):
         "excess_zeros": 'Try family="negative_binomial", or model zero against not zero with "bernoulli" first.',
         "underdispersion": 'If each count has a ceiling, try family="binomial" with that as trials.',
     }
-    discrete = True
+    discrete = has_ratio = True
     link = LOG
     conjugate: ClassVar[str | None] = "rate"
 

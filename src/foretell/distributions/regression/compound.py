@@ -6,11 +6,12 @@ import numpy as np
 from scipy import special
 
 from foretell.arrays import Floats, Ints
+from foretell.distributions import search
+from foretell.distributions.regression import mixed_walk
 from foretell.distributions.regression.averaging import average_log_density, average_tail
 from foretell.distributions.regression.bell import Bell
 from foretell.distributions.regression.blend import Blend, columns
 from foretell.distributions.regression.likelihood import Likelihood
-from foretell.distributions.search import TIE
 
 
 class Compound(Blend):
@@ -94,9 +95,28 @@ class Compound(Blend):
         return (self.weights * average_tail(self.likelihood, self.eta, np.zeros((1, 1)), upper=False)).sum(axis=0)
 
     def _quantile(self, q: Floats, upper: bool) -> Floats:
-        if self._chance_of_none is None or (upper and q.min() < 1e-6):
+        if self._chance_of_none is not None and not (upper and q.min() < 1e-6):
+            return np.heaviside((1 - q if upper else q) * (1 - search.TIE) - self._chance_of_none, 0.0)
+        if q.ndim or (found := self._walked([(q, upper)])) is None:
             return super()._quantile(q, upper)
-        return np.heaviside((1 - q if upper else q) * (1 - TIE) - self._chance_of_none, 0.0)
+        return found[0]
+
+    def _interval(self, level: float) -> tuple[Floats, Floats]:
+        tail = np.asarray((1 - level) / 2)
+        if self._chance_of_none is not None or (found := self._walked([(tail, False), (tail, True)])) is None:
+            return super()._interval(level)
+        return found[0], found[1]
+
+    def _walked(self, tails: list[tuple[Floats, bool]]) -> Floats | None:
+        """The quantiles of these lower or upper tails, in rising order, if a walk is the quicker way."""
+        levels = np.array([1 - q if upper else q for q, upper in tails])
+        if not mixed_walk.pays(self.likelihood, self.eta, levels):
+            return None
+        found = mixed_walk.walked(self.likelihood, self.weights, self.eta, levels, self._quantile_guess(*tails[-1])[0])
+        for counts, tail in zip(found, tails, strict=True):
+            if len(left := np.flatnonzero(np.isnan(counts))):
+                counts[left] = search.quantile(self._take(left), *tail)
+        return found
 
     def _quantile_guess(self, q: Floats, upper: bool) -> tuple[Floats, Floats]:
         centre, variance = self._eta_moments()

@@ -22,6 +22,8 @@ class Likelihood(ABC):
     link: ClassVar[Link]
     # How far the nodes for a threshold must go, as the asinh of the distance.
     reach: ClassVar[float] = 5.0
+    # Whether these are counts whose variance, mean + c·mean², fixes the ratio of neighbouring probabilities.
+    has_ratio: ClassVar[bool] = False
 
     @abstractmethod
     def slopes(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:

@@ -58,6 +58,12 @@ class Linked(Blend):
         low, high = self.link.bounds
         return np.asarray(low), np.asarray(high if high == np.inf else high * self.scale)
 
+    def _quantile(self, q: Floats, upper: bool) -> Floats:
+        if len(self.weights) > 1:
+            return super()._quantile(q, upper)
+        eta = self.eta.map(lambda array: array[0]).at(-special.ndtri(q) if upper else special.ndtri(q))
+        return self.scale.reshape(-1) * self.link.mean(eta)
+
     def _quantile_guess(self, q: Floats, upper: bool) -> tuple[Floats, Floats]:
         centre, variance = self._eta_moments()
         eta = centre + np.sqrt(variance) * (-special.ndtri(q) if upper else special.ndtri(q))
