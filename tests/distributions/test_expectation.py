@@ -64,3 +64,30 @@ def test_missing_rows_and_bad_functions():
         Poisson(1).expect(3)
     with pytest.raises(ft.InputError, match="one number for each value"):
         Poisson(1).expect(np.ravel)
+
+
+def test_rough_functions_of_many_counts():
+    flat = BetaBinomialLaw(99_999, 1, 1)
+    assert flat.expect(lambda z: z % 2 == 0) == pytest.approx(0.5)
+    assert flat.expect(lambda z: z == 777) == pytest.approx(1e-5)
+    assert BetaBinomialLaw(999_999, 1, 1).expect(lambda z: z % 1000 == 7) == pytest.approx(0.001)
+    assert NegativeBinomial(5, 5e4).expect(lambda z: z % 12) == pytest.approx(5.5)
+    with pytest.raises(ft.InputError, match="too often"):
+        NegativeBinomial(5, 1e10).expect(lambda z: z % 12)
+
+
+def test_narrow_and_rough_functions_of_a_continuous_law():
+    truth = stats.norm.cdf(1.01) - stats.norm.cdf(1)
+    assert Normal(0, 1).expect(lambda x: (x > 1) & (x < 1.01)) == pytest.approx(truth, rel=1e-6)
+    with pytest.raises(ft.InputError, match="too often"):
+        Normal(0, 1e6).expect(lambda x: np.floor(x) % 2)
+
+
+@pytest.mark.parametrize("family", ["student_t", "gamma", "gaussian"])
+def test_a_regressions_rows(family):
+    x = np.linspace(1, 3, 40)
+    model = ft.fit("y ~ x", {"x": x, "y": np.random.default_rng(0).gamma(20, x)}, family=family)
+    rows = model.predict({"x": [1, 2, np.e]})
+    cut = rows.ppf(0.8)
+    np.testing.assert_allclose(rows.expect(lambda z: z > cut), 0.2, rtol=1e-5)
+    np.testing.assert_allclose(rows.expect(lambda z: z), rows.mean(), rtol=1e-4)

@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 from scipy import integrate, special, stats
@@ -79,3 +81,23 @@ def test_jeffreys_prior_predicts_alike_in_any_parameterisation_and_a_flat_one_do
     assert square.pdf(0.3) == pytest.approx(root_information(np.sqrt, 0.3) / np.pi, rel=1e-6)
     assert next_success(np.ones_like, np.abs) == pytest.approx(4 / 12)
     assert next_success(np.ones_like, np.sqrt) == pytest.approx(5 / 13)
+
+
+@pytest.mark.parametrize(("a", "b"), [(11, 1), (10.5, 0.5), (2, 2), (3, 1.2), (3, 2.1), (40, 460)])
+def test_moments_of_the_odds_with_its_pole_at_one(a, b):
+    odds, truth = ft.prior(f"beta({a}, {b})").transform(lambda p: p / (1 - p)), stats.betaprime(a, b)
+    np.testing.assert_allclose([odds.mean(), odds.var()], [truth.mean(), truth.var()], rtol=1e-5)
+
+
+@pytest.mark.parametrize(("a", "b"), [(0.1, 0.1), (0.001, 0.02), (5, 0.5)])
+def test_moments_of_a_logit_whose_mass_lies_past_the_last_float(a, b):
+    law = ft.prior(f"beta({a}, {b})").transform(special.logit)
+    assert law.mean() == pytest.approx(special.digamma(a) - special.digamma(b), rel=1e-6, abs=1e-6)
+    assert law.var() == pytest.approx(special.polygamma(1, [a, b]).sum(), rel=1e-6)
+
+
+def test_a_pole_inside_is_refused_and_an_overflow_far_out_is_not():
+    for f in (lambda x: 1 / x, lambda x: -1 / x, lambda x: 1 / (x - 0.3)):
+        with pytest.raises(ft.InputError, match="not monotone"):
+            Normal(0, 1).transform(f)
+    assert Normal(0, 1).transform(math.exp).mean() == pytest.approx(stats.lognorm(1).mean())

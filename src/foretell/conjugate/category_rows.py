@@ -11,12 +11,13 @@ from foretell.codes import add_by_code, members
 from foretell.conjugate.joint import FromModel
 from foretell.conjugate.model import Theta
 from foretell.conjugate.rules import PROBABILITY
-from foretell.conjugate.totals import ModelRows, require_distinct
+from foretell.conjugate.totals import ModelRows
 from foretell.distributions.base import Conditional, Distribution
 from foretell.distributions.beta import Beta
 from foretell.distributions.beta_binomial import BetaBinomialLaw
 from foretell.distributions.binomial import Binomial
 from foretell.distributions.closed import ClosedForm
+from foretell.distributions.predictive import require_distinct
 from foretell.distributions.scaled_beta import ScaledBeta
 from foretell.errors import InputError
 

@@ -91,7 +91,10 @@ class Exchangeable(ConjugateModel):
         present = np.ones(arrays[0].shape, dtype=bool)
         if any(np.isnan(values).any() for values in named.values()):
             present = ~np.isnan(arrays).any(axis=0)
-            warn_of_missing(~present, "left out")
+            # Gaps at the end of a batch's rows only pad them to one length.
+            is_padded = present.ndim == 2 and not separately and present[:, -1].any()
+            counted = np.logical_or.accumulate(present[:, ::-1], axis=1)[:, ::-1] if is_padded else slice(None)
+            warn_of_missing(~present[counted], "left out")
             arrays = [np.where(present, values, 0.0) for values in arrays]
         return arrays, present
 

@@ -1,6 +1,7 @@
 """Laws that come from a conjugate model, and so can be drawn together with any other from that model."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -24,14 +25,9 @@ class FromModel(View):
         return _draw_together([self], size, rng)[0].reshape(size, *self.shape)
 
     def _joint(self, other: Distribution) -> JointSampler | None:
-        if not isinstance(other, FromModel) or other.model is not self.model or self._apart_from(other):
-            return None
-
-        def sampler(size: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-            first, second = _draw_together([self, other], size, rng)
-            return first, second
-
-        return sampler
+        other = _inner(other)
+        is_linked = isinstance(other, FromModel) and other.model is self.model and not self._apart_from(other)
+        return _draw_together if is_linked else None
 
     def _given(self, other: Distribution) -> Conditional | None:
         if isinstance(other, FromModel) and self._apart_from(other):
@@ -42,7 +38,13 @@ class FromModel(View):
         return not np.isin(self.owner, other.owner).any()
 
 
-def _draw_together(laws: Sequence[FromModel], size: int, rng: np.random.Generator) -> list[Floats]:
+def _inner(law: Distribution) -> Any:
+    """Look through a view that only adds a table's columns to a model's rows."""
+    return law.marginal if isinstance(law, View) and not isinstance(law, FromModel) else law
+
+
+def _draw_together(views: Sequence[Distribution], size: int, rng: np.random.Generator) -> list[Floats]:
+    laws = [_inner(view) for view in views]
     models = np.unique(np.concatenate([law.owner for law in laws]))
     theta = laws[0].model._pick(models)._draw(size, rng)
     return [law._draws_given(theta, np.searchsorted(models, law.owner), rng) for law in laws]

@@ -79,13 +79,16 @@ class LinearModel(ConjugateModel):
 
     def update(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Return the posterior after the rows of `X` with outcomes `y`."""
-        return self._with_rows(*self._observed(X, y)[:2])
+        posterior = self._with_rows(*self._observed(X, y)[:2])
+        vars(posterior)["_names"] = self._checked_names(X)
+        return posterior
 
     def predict(self, X: ArrayLike) -> Predictive:
         """Return the law of a new outcome at each row of `X`. A flat `X` is one row, unless there is one column."""
         self._require_proper("predict")
+        self._checked_names(X)
         design = np.array(FINITE.check(X, "X", missing=True))
-        column = design.ndim == 1 and self._columns == 1
+        column = design.ndim == 1 and (self._columns == 1 or hasattr(X, "columns"))
         rows = self._checked_design(design[:, None] if column else np.atleast_2d(design))
         warn_of_missing(np.isnan(rows).any(axis=1), "predicted as NaN")
         found = LinearRows(self._sized(rows.shape[1]), rows, np.ones(len(rows)))
@@ -94,6 +97,13 @@ class LinearModel(ConjugateModel):
     @property
     def _columns(self) -> int | None:
         return None if self.triangle is None else len(self.triangle) - 1
+
+    def _checked_names(self, X: Any) -> list[Any]:
+        """Return the names of the columns, if a table has given them. They are not saved."""
+        known, given = vars(self).get("_names", []), list(getattr(X, "column_names", None) or getattr(X, "columns", ()))
+        if any(name != other and name in known for name, other in zip(given, known, strict=False)):
+            raise InputError(f"X has the columns {given}, but the model was fitted to {known}; give them in that order")
+        return known or given
 
     def _checked_design(self, design: Floats) -> Floats:
         if design.ndim != 2 or not 1 <= design.shape[1] <= _MOST_COLUMNS:

@@ -3,7 +3,8 @@
 import os
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 type Theta = tuple[Floats, ...]
 
 LOW_INFORMATION = 0.001
+# Picking the same models again gives the same object, by which comparisons know that θ is shared.
+_PICKED: WeakValueDictionary[object, ConjugateModel] = WeakValueDictionary()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,7 +73,9 @@ class ConjugateModel:
         """Return some of the models of a batch."""
         if not self._batch:
             raise TypeError("this is a single model, not a batch")
-        return self._pick(np.arange(self._batch[0])[index])
+        positions = np.arange(self._batch[0])[index]
+        key = (vars(self).setdefault("_identity", object()), positions.shape, positions.tobytes())
+        return cast("Self", _PICKED.setdefault(key, self._pick(positions)))
 
     @quiet
     def parameter(self, name: str | None = None) -> Distribution:
@@ -79,7 +84,8 @@ class ConjugateModel:
         if name is None and len(names) == 1:
             name = names[0]
         if name not in names:
-            raise InputError(f"the parameter's name is {name!r}; give {' or '.join(map(repr, names))}")
+            fault = "this model has two parameters" if name is None else f"there is no parameter {name!r}"
+            raise InputError(f"{fault}; give {' or '.join(map(repr, names))}")
         self._require_proper("give the law of its parameter")
         # Every call gives the same object, by which comparisons know that it is the same variable.
         known = vars(self).setdefault("_known_parameters", {})
@@ -129,12 +135,15 @@ class ConjugateModel:
             first = np.argmax(improper) if index is None else index[np.argmax(improper[index])]
             which = f"model {first} of the batch" if self._batch else "the model"
             raise InputError(
-                f"{which} is improper (its density has no finite integral), so it cannot {action}; "
+                f"{which} is improper ({self._why_improper(int(first))}), so it cannot {action}; "
                 "update it with more data first, or start from a proper prior"
             )
 
     def _improper(self) -> Bools | bool:
         return False
+
+    def _why_improper(self, model: int) -> str:
+        return "its density has no finite integral"
 
     def _notes(self) -> dict[str, Any]:
         """Return the model in plain terms, for its repr."""

@@ -93,6 +93,12 @@ class NormalInverseGamma(Measurements):
     def _improper(self) -> Bools:
         return (self.sample_size == 0) | (self.shape <= 0) | (self.scale == 0)
 
+    def _why_improper(self, model: int) -> str:
+        picked = self._pick(np.array([model]))
+        if picked.scale[0] == 0 and picked.sample_size[0] > 1:
+            return "all its values are equal, which leaves the size of the noise unknown"
+        return super()._why_improper(model)
+
     def _laws(self) -> tuple[ClosedForm, ...]:
         spread = np.sqrt(self.scale / (self.shape * self.sample_size))
         return StudentT(2 * self.shape, self.mean, spread), InverseGamma(self.shape, self.scale)

@@ -28,6 +28,8 @@ class Rule(NamedTuple):
         # The two extremes nearly always settle it, and need no array of flags.
         if not self.low <= array.min(initial=np.inf) or not array.max(initial=-np.inf) <= self.high or fractional.any():
             bad = (array < self.low) | (array > self.high) | fractional | (np.isnan(array) & (not missing))
+            if self.whole and self.high > 1:
+                refuse(array > self.high, array, name, f"a count can be at most {self.high:,}, or 2⁵³")
             refuse(bad, array, name, self.cure)
         return array
 

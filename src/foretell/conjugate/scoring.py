@@ -41,7 +41,7 @@ def log_evidence(*data: Any, prior: ConjugateModel, **named: Any) -> Values:
 def _checked(prior: object) -> ConjugateModel:
     if not isinstance(prior, ConjugateModel):
         raise InputError(
-            f"prior is a {type(prior).__name__}; give a conjugate model such as GammaPoisson(1, 1), "
+            f"prior has type {type(prior).__name__}; give a conjugate model such as GammaPoisson(1, 1), "
             "or for a fitted model call its own loo()"
         )
     return prior

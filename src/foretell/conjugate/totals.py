@@ -11,9 +11,8 @@ from foretell.conjugate.joint import FromModel
 from foretell.conjugate.model import Theta
 from foretell.distributions.base import Distribution
 from foretell.distributions.closed import ClosedForm
-from foretell.distributions.predictive import Predictive
+from foretell.distributions.predictive import Predictive, require_distinct
 from foretell.distributions.sums import independent_sum
-from foretell.errors import InputError
 
 
 class ModelRows(FromModel, Predictive):
@@ -89,9 +88,3 @@ class Total(FromModel, Predictive):
 
     def _take(self, index: Ints) -> Total:
         return Total(self._terms, self._codes, self._picked[index], self.marginal._take(index))
-
-
-def require_distinct(picked: Ints) -> None:
-    """Refuse to add a row to itself, where a repeat is the same value and not a new observation."""
-    if np.unique(picked).size < picked.size:
-        raise InputError("a row was picked more than once; pick each at most once before taking a total")

@@ -1,5 +1,6 @@
 """Turn what a caller passed into checked arrays, and results back into plain numbers."""
 
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -14,15 +15,19 @@ type Seed = int | np.random.Generator | np.random.SeedSequence | None
 
 
 def numbers(values: ArrayLike, name: str) -> Floats:
-    """Return `values` as an array of floats."""
+    """Return `values` as an array of floats. A masked entry is missing, and a table of one column is that column."""
     try:
         array = np.asarray(values)
         if array.dtype.kind in "cmM":
             raise TypeError(f"found values of type {array.dtype}")
         # A table's column knows how to turn its own missing values into NaN.
-        return np.asarray(values if array.dtype == object else array, dtype=np.float64)
+        array = np.asarray(values if array.dtype == object else array, dtype=np.float64)
     except (TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"{name} must be a number or an array of numbers ({str(error)[:120]})") from None
+        reason = "its rows differ in length" if "inhomogeneous" in str(error) else shorten(str(error), 120)
+        raise InputError(f"{name} must be a number or an array of numbers ({reason})") from None
+    if isinstance(values, np.ndarray) and hasattr(values, "mask"):
+        return np.where(values.mask, np.nan, array)
+    return array[:, 0] if array.shape[1:] == (1,) and hasattr(values, "columns") else array
 
 
 def refuse(bad: Bools | np.bool_, values: Floats, name: str, cure: str) -> None:
@@ -30,9 +35,10 @@ def refuse(bad: Bools | np.bool_, values: Floats, name: str, cure: str) -> None:
     if not bad.any():
         return
     place = tuple(int(i) for i in np.unravel_index(np.argmax(bad), bad.shape))
-    value = np.broadcast_to(values, bad.shape)[place]
+    value = float(np.broadcast_to(values, bad.shape)[place])
     where = f" at index {place[0] if len(place) == 1 else place}" if place else ""
-    raise InputError(f"{name} is {value:.15g}{where}; {cure}")
+    shown = f"{value:.15g}"
+    raise InputError(f"{name} is {value if value % 1 and float(shown).is_integer() else shown}{where}; {cure}")
 
 
 def common_shape(**shapes: tuple[int, ...]) -> tuple[int, ...]:
@@ -41,7 +47,12 @@ def common_shape(**shapes: tuple[int, ...]) -> tuple[int, ...]:
         return np.broadcast_shapes(*shapes.values())
     except ValueError:
         listed = ", ".join(f"{name} {shape}" for name, shape in shapes.items())
-        raise InputError(f"the shapes do not match: {listed}; give one value, or one for each row") from None
+        cure = "give one value, or one for each row"
+        if any(len(shape) > 1 for shape in shapes.values()):
+            cure = (
+                "a flat list runs along the last axis, so give one for the first axis as a column, such as [[1], [2]]"
+            )
+        raise InputError(f"the shapes do not match: {listed}; {cure}") from None
 
 
 def checked_level(level: float) -> float:

@@ -1,7 +1,7 @@
 """The interface that every law shares. Arguments are checked here, once; subclasses supply the formulas."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import wraps
 from typing import TYPE_CHECKING, Any, Self
 
@@ -21,11 +21,13 @@ from foretell.distributions.arguments import (
     refuse,
     result,
 )
+from foretell.distributions.quadrature import Integrand
 from foretell.errors import InputError
 
 type Key = tuple[str, NDArray[Any]]
 type FrameMaker = Callable[[dict[str, Any]], Any]
-type JointSampler = Callable[[int, np.random.Generator], tuple[Floats, Floats]]
+# Given laws of one model, a size and a generator, returns draws of each law that share their θ.
+type JointSampler = Callable[[Sequence[Any], int, np.random.Generator], list[Floats]]
 # Given values of one law, of shape (points, n), and their n rows, returns the other law's rows given those values.
 type Conditional = Callable[[Floats, Ints], Distribution]
 
@@ -58,6 +60,10 @@ class Distribution:
 
     # For a total: the rows that were added up, and the sum that each went into.
     _summed: tuple[Distribution, Ints] | None = None
+    # For a difference or a ratio: the two sides, and how they were combined.
+    _compared: tuple[Distribution, Distribution, np.ufunc] | None = None
+    # Whether the values are separate ones, though perhaps not counts, as those of a ratio of counts are.
+    _stepped = False
 
     if TYPE_CHECKING:
 
@@ -156,10 +162,9 @@ class Distribution:
     @quiet
     def rvs(self, size: int | None = None, rng: Seed = None) -> Values:
         """Return random draws, of shape `(size, rows)`. `rng` is a seed or a NumPy Generator."""
-        if size is None:
-            return result(self._rvs(1, generator(rng))[0], self.shape)
-        count = checked_size(size, "size")
-        return result(self._rvs(count, generator(rng)), (count, *self.shape))
+        law, copies = self._distinct()
+        draws = law._rvs(1 if size is None else checked_size(size, "size"), generator(rng))[..., copies]
+        return result(draws[0], self.shape) if size is None else result(draws, (len(draws), *self.shape))
 
     @quiet
     def crps(self, y: ArrayLike) -> Values:
@@ -212,6 +217,8 @@ class Distribution:
         return (self[row] for row in range(len(self)))
 
     def __getitem__(self, index: Any) -> Self:
+        if isinstance(index, int | np.integer) and not -len(self) <= index < len(self):
+            raise IndexError(f"there is no row {index}; there are {len(self):,}, numbered from 0")
         positions = np.asarray((range if type(index) is int else np.arange)(len(self))[index])
         if positions.ndim > 1:
             raise IndexError("pick rows with a number, a slice, a mask or a flat list of positions")
@@ -287,8 +294,12 @@ class Distribution:
     def _rvs(self, size: int, rng: np.random.Generator) -> Floats:
         return self.ppf(rng.random((size, *self.shape)))
 
+    def _expect(self, f: Integrand, rows: Ints) -> Floats:
+        """Return E f(Z, problem) for each problem, whose row is in `rows`. Being a user's, `f` may be rough."""
+        return expectation.careful_average(self, f, rows)
+
     def _joint(self, other: Distribution) -> JointSampler | None:
-        """Return a sampler of this law together with `other`, or None if the two are independent."""
+        """Return the sampler of the model that this law shares with `other`, or None if they are independent."""
         return None
 
     def _given(self, other: Distribution) -> Conditional | None:
@@ -307,6 +318,18 @@ class Distribution:
         twin = copy.copy(self)
         vars(twin).update(attributes)
         return twin
+
+    def _distinct(self) -> tuple[Self, Any]:
+        """Return the rows without those that were picked again, and the index that brings the repeats back."""
+        if self._origin is not None and self.shape:
+            _, first, copies = np.unique(self._origin[1], return_index=True, return_inverse=True)
+            if first.size < copies.size:
+                return self[first], copies
+        return self, slice(None)
+
+    def _require_density(self) -> None:
+        if self._stepped and not self.discrete:
+            raise InputError("this comparison of counts takes only separate values, so it has no density; use cdf")
 
     def _argument(self, values: ArrayLike, name: str) -> tuple[Floats, tuple[int, ...]]:
         array = numbers(values, name)

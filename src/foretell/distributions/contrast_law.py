@@ -8,18 +8,24 @@ from scipy.special import ndtri
 
 from foretell.arrays import Bools, Floats, Ints
 from foretell.distributions.base import Conditional, Distribution
-from foretell.distributions.expectation import average
+from foretell.distributions.closed import ClosedForm
+from foretell.distributions.expectation import average, careful_average
+from foretell.distributions.quadrature import Integrand
 from foretell.distributions.search import row_numbers
 
 
 @dataclass(frozen=True, slots=True)
 class Pair:
-    """Rows of A and B, the law of A given B, and the rows in which the two are one variable."""
+    """Rows of A and B, the law of A given B, and the rows in which the two are one variable.
+
+    `stepped` says that both take only separate values.
+    """
 
     a: Distribution
     b: Distribution
     given: Conditional
     same: Bools
+    stepped: bool
 
     @property
     def independent(self) -> bool:
@@ -36,7 +42,7 @@ class Contrast(Distribution):
     def __init__(self, pair: Pair, rows: Ints, divide: bool) -> None:
         self._sides, self._rows, self._divide = pair, rows, divide
         self.shape, self.discrete = rows.shape, pair.a.discrete and pair.b.discrete and not divide
-        self._same, self._neutral = pair.same[rows], float(divide)
+        self._same, self._neutral, self._stepped = pair.same[rows], float(divide), pair.stepped
 
     def _over_b(self, x: Floats, term: Callable[[Distribution, Floats, Floats], Floats]) -> Floats:
         """Return the mean over B of `term(law of A given b, b, x)`, for each element of x."""
@@ -69,6 +75,7 @@ class Contrast(Distribution):
         return self._chance(x, upper=True)
 
     def _logp(self, x: Floats) -> Floats:
+        self._require_density()
         # From the cdf: where A is much narrower than B, its density is a spike that quadrature could step over.
         centre, spread = self._quantile_guess(np.asarray(0.5), False)
         if self.discrete:
@@ -81,12 +88,33 @@ class Contrast(Distribution):
         mass = np.empty(rows.shape)
         for upper in np.unique(above):
             side = above == upper
-            law, ends = Contrast(self._sides, rows[side], self._divide), np.array([left[side], right[side]])
+            law, ends = type(self)(self._sides, rows[side], self._divide), np.array([left[side], right[side]])
             mass[side] = np.subtract(*(law.sf(ends) if upper else law.cdf(ends[::-1])))
         return np.log(np.maximum(mass, 0) / (right - left))
 
     def _quantile(self, q: Floats, upper: bool) -> Floats:
+        if self._stepped and not self.discrete:
+            # The search would stop anywhere on a stretch where the cdf equals q.
+            q = q + (1e-8 if upper else -1e-8) * np.minimum(q, 1 - q)
         return np.where(self._same, self._neutral, super()._quantile(q, upper))
+
+    def _expect(self, f: Integrand, rows: Ints) -> Floats:
+        if self.discrete or not self._stepped:
+            return careful_average(self, f, rows, most_pieces=1)
+        sides, rows = self._sides, self._rows[rows]
+
+        def over_a(b: Floats, problems: Ints) -> Floats:
+            values, owner = b.ravel(), np.broadcast_to(problems, b.shape).ravel()
+            a = sides.given(values[None], rows[owner])
+            a = a._rearranged(np.ravel) if isinstance(a, ClosedForm) else a
+
+            def term(x: Floats, i: Ints) -> Floats:
+                x = np.where(sides.same[rows[owner[i]]], values[i], x)
+                return f(_per(x, values[i]) if self._divide else x - values[i], owner[i])
+
+            return a._expect(term, np.arange(values.size)).reshape(b.shape)
+
+        return sides.b._expect(over_a, rows)
 
     def _quantile_guess(self, q: Floats, upper: bool) -> tuple[Floats, Floats]:
         (a, a_spread), (b, b_spread) = (_middle(law._take(self._rows)) for law in (self._sides.a, self._sides.b))
@@ -134,7 +162,7 @@ class Contrast(Distribution):
         return np.where(self._same, self._neutral, a / b if self._divide else a - b)
 
     def _take(self, index: Ints) -> Contrast:
-        return Contrast(self._sides, self._rows[index], self._divide)
+        return type(self)(self._sides, self._rows[index], self._divide)
 
 
 def _middle(law: Distribution) -> tuple[Floats, Floats]:

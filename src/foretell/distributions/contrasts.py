@@ -1,13 +1,13 @@
 """Compare two distributions, keeping their dependence where both come from one model."""
 
-from collections.abc import Callable
+from collections import defaultdict
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from foretell.arrays import Floats, Ints
 from foretell.distributions.arguments import Values, common_shape, numbers, refuse, result
-from foretell.distributions.base import Distribution, JointSampler, quiet
+from foretell.distributions.base import Distribution, quiet
 from foretell.distributions.beta import Beta
 from foretell.distributions.beta_binomial import BetaBinomialLaw
 from foretell.distributions.beta_prime import BetaPrime
@@ -15,11 +15,15 @@ from foretell.distributions.beta_race import log_beta_below
 from foretell.distributions.closed import ClosedForm
 from foretell.distributions.contrast_law import Contrast, Pair
 from foretell.distributions.gamma import Gamma
-from foretell.distributions.lineage import Lineage, joint_sampler, overlap, trace
+from foretell.distributions.lineage import Lineage, are_independent, rows_of, sampler, trace
 from foretell.distributions.normal import Normal
+from foretell.distributions.piled import PiledBetas, PiledGammas
 from foretell.distributions.point_mass import PointMass
+from foretell.distributions.regression.totals import Total
+from foretell.distributions.rescaled import Rescaled
 from foretell.distributions.sampled import RowSampler, draw_blocks, sampled_law
-from foretell.distributions.views import View
+from foretell.distributions.transformed import Transformed
+from foretell.distributions.views import OnlyRow, plain
 from foretell.errors import InputError
 
 
@@ -51,9 +55,9 @@ def difference(a: Distribution | ArrayLike, b: Distribution | ArrayLike) -> Dist
     """
     sides = _Sides(a, b)
     if (pair := sides.pair()) is None:
-        discrete = sides.a.discrete and sides.b.discrete
-        return sides.dressed(sampled_law(sides.sampler(np.subtract), sides.count, discrete, sides.width))
-    return sides.dressed(_exact_difference(pair))
+        discrete = _is_whole(sides.a) and _is_whole(sides.b)
+        return sides.dressed(sampled_law(sides.sampler(np.subtract), sides.count, discrete, sides.width), np.subtract)
+    return sides.dressed(_exact_difference(pair), np.subtract)
 
 
 @quiet
@@ -71,11 +75,8 @@ def ratio(a: Distribution | ArrayLike, b: Distribution | ArrayLike) -> Distribut
         cure = "a ratio needs a denominator that is not zero, so compare parameters or means, or use difference"
         refuse(zero > 1e-6, zero, "the probability that b is 0", cure)
     if (pair := sides.pair()) is None:
-        return sides.dressed(sampled_law(sides.sampler(np.divide), sides.count, False, sides.width))
-    top, bottom = _plain(pair.a), _plain(pair.b)
-    if pair.independent and not pair.same.any() and isinstance(top, Gamma) and isinstance(bottom, Gamma):
-        return sides.dressed(_gamma_ratio(top, bottom))
-    return sides.dressed(Contrast(pair, np.arange(sides.count), divide=True))
+        return sides.dressed(sampled_law(sides.sampler(np.divide), sides.count, False, sides.width), np.divide)
+    return sides.dressed(_exact_ratio(pair), np.divide)
 
 
 class _Sides:
@@ -87,50 +88,79 @@ class _Sides:
         self.count = self.shape[0] if self.shape else 1
         if not self.count:
             raise InputError("there are no rows to compare; predict at least one")
-        everything = np.arange(self.count)
-        shallow, deep = self._traced(everything, False), self._traced(everything, True)
-        # Such as a row and the total that holds it: only draws of the rows underneath show how they depend.
-        self._nested = overlap(*deep) and shallow[0].root is not shallow[1].root
-        self._lineages = deep if self._nested else shallow
-        self.width = max(side.positions.size for side in self._lineages) // self.count
-        self._independent = joint_sampler(*self._lineages) is None
+        self._rows = np.arange(self.count)
+        self._nested = _share_terms(self.a, self.b, self._rows)
+        lineages = self._traced(self._rows)
+        leaves = [leaf for side in lineages for leaf in side.leaves]
+        self.width = max(sum(leaf.positions.size for leaf in leaves) // (2 * self.count), 1)
+        self._independent = are_independent(*lineages)
+        self._stepped = all(leaf.root.discrete or isinstance(leaf.root, PointMass) for leaf in leaves)
 
-    def _traced(self, rows: Ints, through_totals: bool) -> tuple[Lineage, Lineage]:
-        a, b = (trace(law, _rows_of(law, rows), through_totals=through_totals) for law in (self.a, self.b))
-        return a, b
+    def _opens(self, total: Distribution) -> bool:
+        # A conjugate model draws its totals directly; any other draws their terms.
+        return self._nested or isinstance(total.marginal if isinstance(total, OnlyRow) else total, Total)
+
+    def _traced(self, rows: Ints) -> tuple[Lineage, Lineage]:
+        return trace(self.a, rows, self._opens), trace(self.b, rows, self._opens)
 
     def pair(self) -> Pair | None:
-        """Return the two laws with the first given the second, or None if only draws can show their dependence."""
-        rows, (first, second) = np.arange(self.count), self._lineages
-        a, b = (law._take(_rows_of(law, rows)) for law in (self.a, self.b))
+        """Return the two laws with the first given the second, or None if they are better compared by draws."""
+        a, b = (law._take(rows_of(law, self._rows)) for law in (self.a, self.b))
+        lineages = [trace(law, self._rows, lambda _: False) for law in (self.a, self.b)]
         if self._independent:
-            return Pair(a, b, lambda _, chosen: a._take(chosen), np.zeros(self.count, dtype=bool))
-        if first.rebuild or second.rebuild:
+            # Quadrature over a law that needs quadrature itself would take minutes.
+            is_slow = any(map(_is_integral, (a, b))) and not any(isinstance(law, PointMass) for law in (a, b))
+            same = np.zeros(self.count, dtype=bool)
+            return None if is_slow else Pair(a, b, lambda _, chosen: a._take(chosen), same, self._stepped)
+        if self._nested or any(side.rebuild is not next for side in lineages):
             return None
+        first, second = (side.leaves[0] for side in lineages)
         same = (first.positions == second.positions) & (first.root is second.root)
         apart = same.all() or (isinstance(first.root, ClosedForm) and first.root is second.root)
         given = (lambda _, chosen: a._take(chosen)) if apart else first.law._given(second.law)
-        return given and Pair(a, b, given, same)
+        return given and Pair(a, b, given, same, self._stepped)
 
-    def sampler(self, combine: Callable[[Floats, Floats], Floats]) -> RowSampler:
+    def sampler(self, combine: np.ufunc) -> RowSampler:
         """Return a source of draws of `combine(A, B)`."""
+        return lambda rows: sampler(Lineage.combined(*self._traced(rows), combine))
 
-        def for_rows(rows: Ints) -> Callable[[int, np.random.Generator], Floats]:
-            draw = joint_sampler(*self._traced(rows, self._nested)) or self._apart(rows)
-            return lambda size, rng: combine(*draw(size, rng))
-
-        return for_rows
-
-    def _apart(self, rows: Ints) -> JointSampler:
-        a, b = (law._take(_rows_of(law, rows)) for law in (self.a, self.b))
-        return lambda size, rng: (a._rvs(size, rng), b._rvs(size, rng))
-
-    def dressed(self, law: Distribution) -> Distribution:
-        """Return the result in the shape, and with the labels, of the arguments."""
+    def dressed(self, law: Distribution, combine: np.ufunc) -> Distribution:
+        """Return the result in the shape, and with the labels, of the arguments, which it remembers."""
         key = next(
             (side.key for side in (self.a, self.b) if self.shape and side.shape == self.shape and side.key), None
         )
-        return (law if self.shape else law._only_row()).labelled(self.a._frames or self.b._frames, key)
+        law = (law if self.shape else law._only_row()).labelled(self.a._frames or self.b._frames, key)
+        return law._with(_compared=(self.a, self.b, combine))
+
+
+def _share_terms(a: Distribution, b: Distribution, rows: Ints) -> bool:
+    """Return whether a row reaches the sides by two ways, such as on its own and within a total."""
+    reached: dict[int, list[Ints]] = defaultdict(list)
+    totals: dict[int, list[Ints]] = defaultdict(list)
+    sources: dict[int, Distribution] = {}
+
+    def note(total: Distribution) -> bool:
+        sources[id(total.marginal if isinstance(total, OnlyRow) else total)] = total
+        return False
+
+    for root, positions in (leaf for side in (a, b) for leaf in trace(side, rows, note).leaves):
+        totals[id(root)].append(positions)
+        sources.setdefault(id(root), root)
+    for key, used in totals.items():
+        leaves = trace(sources[key], np.unique(np.concatenate(used)), lambda _: True).leaves
+        for root, positions in leaves:
+            reached[id(root)].append(np.unique(positions))
+    return any(np.bincount(np.concatenate(ways)).max() > 1 for ways in reached.values())
+
+
+def _is_integral(law: Distribution) -> bool:
+    if isinstance(law := plain(law), Rescaled | Transformed):
+        return _is_integral(law.base)
+    return isinstance(law, Contrast)
+
+
+def _is_whole(law: Distribution) -> bool:
+    return law.discrete or (isinstance(law, PointMass) and not (law._mean() % 1 > 0).any())
 
 
 def _as_law(side: Distribution | ArrayLike, name: str) -> Distribution:
@@ -144,31 +174,45 @@ def _as_law(side: Distribution | ArrayLike, name: str) -> Distribution:
     return PointMass(values)
 
 
-def _rows_of(law: Distribution, rows: Ints) -> Ints:
-    return rows if law.shape > (1,) else np.zeros_like(rows)
-
-
-def _plain(law: Distribution) -> Distribution:
-    return law.marginal if isinstance(law, View) else law
-
-
 def _gamma_ratio(top: Gamma, bottom: Gamma) -> BetaPrime:
     (top_shape, top_rate), (bottom_shape, bottom_rate) = top.parameters, bottom.parameters
     return BetaPrime(top_shape, bottom_shape, bottom_rate / top_rate)
 
 
+def _contrast(pair: Pair, divide: bool) -> Contrast:
+    a, b, kind = plain(pair.a), plain(pair.b), Contrast
+    if pair.independent and isinstance(a, Beta) and isinstance(b, Beta):
+        kind = PiledBetas if any(np.any(shape < 1) for shape in (*a.parameters, *b.parameters)) else kind
+    elif pair.independent and isinstance(a, Gamma) and isinstance(b, Gamma) and not divide:
+        kind = PiledGammas if any(np.any(law.parameters[0] < 0.1) for law in (a, b)) else kind
+    return kind(pair, np.arange(pair.same.size), divide)
+
+
+def _exact_ratio(pair: Pair) -> Distribution:
+    a, b = plain(pair.a), plain(pair.b)
+    if isinstance(b, PointMass):
+        return Rescaled(pair.a, b._mean(), np.zeros(()), False, pair.stepped)
+    if pair.independent and not pair.same.any() and isinstance(a, Gamma) and isinstance(b, Gamma):
+        return _gamma_ratio(a, b)
+    return _contrast(pair, divide=True)
+
+
 def _exact_difference(pair: Pair) -> Distribution:
-    rows, b = np.arange(pair.same.size), _plain(pair.b)
-    if isinstance(_plain(pair.a), Normal) and isinstance(b, Normal) and not pair.same.any():
+    rows, a, b = np.arange(pair.same.size), plain(pair.a), plain(pair.b)
+    for law, known, sign in ((pair.a, b, 1.0), (pair.b, a, -1.0)):
+        if isinstance(known, PointMass):
+            is_count = law.discrete and _is_whole(known)
+            return Rescaled(law, np.array(sign), -sign * known._mean(), is_count, pair.stepped)
+    if isinstance(a, Normal) and isinstance(b, Normal) and not pair.same.any():
         # Jointly normal: the mean of A given B is a straight line in B.
         centre, shifted = (pair.given(value[None], rows) for value in (b.mean(), b.mean() + b.std()))
         sd = np.hypot(shifted.mean() - centre.mean() - b.std(), centre.std())
         return Normal(pair.a.mean() - b.mean(), sd.reshape(rows.shape))
-    return Contrast(pair, rows, divide=False)
+    return _contrast(pair, divide=False)
 
 
 def _exact_chance(pair: Pair) -> Floats:
-    a, b = _plain(pair.a), _plain(pair.b)
+    a, b = plain(pair.a), plain(pair.b)
     if isinstance(b, PointMass):
         return a.sf(b.mean())
     if pair.independent and isinstance(a, Gamma) and isinstance(b, Gamma):

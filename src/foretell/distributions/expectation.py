@@ -7,10 +7,13 @@ import numpy as np
 from scipy.special import ndtr
 
 from foretell.arrays import Floats, Ints
-from foretell.distributions.quadrature import Integrand, add_up, integrate
+from foretell.codes import evenly
+from foretell.distributions.density_average import by_density
+from foretell.distributions.quadrature import Integrand, add_up, integrate, subdivided
 from foretell.distributions.row_function import RowFunction
 from foretell.distributions.search import at_scores, rows_at
 from foretell.distributions.special import LOG_ROOT_TAU
+from foretell.errors import InputError
 from foretell.threads import slices
 
 if TYPE_CHECKING:
@@ -20,36 +23,91 @@ if TYPE_CHECKING:
 _STAGES = ([2.5, 5, 7.5], [2.5, 5, 7.5, 11, 15], [2.5, 5, 7.5, 11, 15, 22, 30, 37])
 _TOLERANCE = 1e-9
 _BLOCK = 4096
+# Counts are added one by one if they are few, or if f has more than a few jumps and they are not too many.
+_FEW_TERMS, _FEW_JUMPS, _MOST_TERMS = 1 << 17, 16, 1 << 25
+# A cautious estimate of the error, as a share of E |f|; the error itself is far smaller.
+_MOST_DOUBT = 1e-3
 
 
 def expect(law: Distribution, f: Callable[[Any], Any]) -> Floats:
     """Return E f(Z) for each row."""
     typical = np.atleast_1d(law.median())
-    return average(law, RowFunction(f, typical), np.arange(typical.size))
+    return law._expect(RowFunction(f, typical), np.arange(typical.size))
 
 
-def average(law: Distribution, f: Integrand, rows: Ints) -> Floats:
-    """Return E f(Z, problem) for each problem, where Z follows the row of `law` that `rows` gives it."""
+def careful_average(law: Distribution, f: Integrand, rows: Ints, most_pieces: int = 64) -> Floats:
+    """Return `average` for an `f` that may be rough, starting from finer panels where the problems are few."""
+    from foretell.distributions.regression.stitched import Stitched
+
+    pieces, found = int(np.clip(128 // max(rows.size, 1), 1, most_pieces)), np.full(rows.size, np.nan)
+    if isinstance(law, Stitched) and not law.discrete:  # Each of its quantiles is a search.
+        for part in slices(rows.size, _BLOCK):
+            found[part] = by_density(law, f, rows, np.arange(part.start, part.stop), pieces)
+    left = np.flatnonzero(np.isnan(found))
+    found[left] = average(law, lambda x, i: f(x, left[i]), rows[left], pieces)
+    return found
+
+
+def average(law: Distribution, f: Integrand, rows: Ints, pieces: int | None = None) -> Floats:
+    """Return E f(Z, problem) for each problem, where Z follows the row of `law` that `rows` gives it.
+
+    With `pieces`, each first panel is cut into that many, and an `f` that stays unresolved is refused.
+    """
     found = np.empty(rows.size)
     for part in slices(rows.size, _BLOCK):
         problems = np.arange(part.start, part.stop)
         for stage in _STAGES:
             if problems.size:
                 scores = np.r_[-np.array(stage[::-1]), 0, stage][:, None]
-                found[problems], unfinished = _stage(law, rows[problems], f, problems, scores)
+                found[problems], unfinished = _stage(law, rows[problems], f, problems, scores, pieces)
                 problems = problems[unfinished]
     return found
 
 
-def _stage(laws: Distribution, rows: Ints, f: Integrand, problems: Ints, scores: Floats) -> tuple[Floats, Any]:
+def _careful_sum(term: Integrand, knots: Floats, pieces: int) -> Floats:
+    """Return what `add_up` does, but term by term where the terms are few or prove rough."""
+    lengths = knots[-1] - knots[0] + 1
+    found = add_up(term, knots, _TOLERANCE, 2 * pieces**2 if np.nansum(lengths) > _FEW_TERMS else 2**30, _FEW_JUMPS)
+    rough = np.union1d(np.flatnonzero(found[2] > 0), _spiky(term, knots[0], lengths, 4 * pieces**2))
+    if lengths[rough].sum() > _MOST_TERMS:
+        found[:, rough] = add_up(lambda x, i: term(x, rough[i]), knots[:, rough], _TOLERANCE, 2 * pieces**2)
+        return found
+    for problem in rough:
+        found[:, problem] = 0
+        for run in slices(int(lengths[problem]), _FEW_TERMS):
+            terms = term(knots[0, problem] + np.arange(run.start, run.stop)[:, None], problem[None])
+            found[:2, problem] += terms.sum(), np.abs(terms).sum()
+    return found
+
+
+def _spiky(term: Integrand, first: Floats, lengths: Floats, probes: int) -> Ints:
+    """Return the long sums that are jagged at scattered counts. Panels alone can fall in step with a cycle."""
+    if not (long := np.flatnonzero((lengths > _FEW_TERMS) & (lengths <= _MOST_TERMS))).size:
+        return long
+    x = first[long] + np.floor(evenly(probes)[:, None] * (lengths[long] - 2))
+    before, at, after = (term(x + step, long) for step in range(3))
+    return long[(np.abs(before - 2 * at + after) > 0.01 * np.abs(at)).sum(axis=0) > 2]
+
+
+def _stage(
+    laws: Distribution, rows: Ints, f: Integrand, problems: Ints, scores: Floats, pieces: int | None
+) -> tuple[Floats, Any]:
     """Return the averages between the outer `scores`, and which problems have more beyond them."""
     law, last = rows_at(laws, rows), scores[-1, 0] == _STAGES[-1][-1]
+
+    def term(x: Floats, owner: Ints) -> Floats:
+        if law.discrete:
+            return _term(rows_at(law, owner), f, x, problems[owner])
+        return _weighted(laws, rows[owner], f, x, problems[owner])
+
     if law.discrete:
         knots = np.broadcast_to(at_scores(law, scores[[0, len(scores) // 2, -1]]), (3, problems.size))
-        total, size = add_up(lambda x, owner: _term(rows_at(law, owner), f, x, problems[owner]), knots, _TOLERANCE)
+        total, size, doubt = _careful_sum(term, knots, pieces) if pieces else add_up(term, knots, _TOLERANCE)
     else:
-        knots = np.broadcast_to(scores, (len(scores), problems.size))
-        total, size = integrate(lambda z, owner: _weighted(laws, rows[owner], f, z, problems[owner]), knots, _TOLERANCE)
+        knots = np.tile(subdivided(scores, pieces or 1), problems.size)
+        total, size, doubt = integrate(term, knots, _TOLERANCE)
+    if pieces and (doubt > _MOST_DOUBT * size).any():
+        raise InputError("f jumps or swings too often for its mean to be worked out; average it over rvs() instead")
     edges = scores[[0, -1, 1, -2] if last else [0, -1]]
     beyond = f(_values(law, edges, problems.size), problems) * ndtr(-np.abs(edges))
     matters = np.abs(beyond[:2]) >= _TOLERANCE / 100 * size

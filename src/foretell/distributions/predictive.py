@@ -58,15 +58,15 @@ class Predictive(Distribution):
         if by is None:
             if not self.shape:
                 return self
-            codes = np.zeros(rows, dtype=np.intp)
+            codes = self._each_once(np.zeros(rows, dtype=np.intp))
             return (
                 self._total(codes, 1)
                 ._only_row()
                 ._with(_frames=self._frames, key=None, _origin=None, _summed=(self, codes))
             )
         name, labels = (by, self._column(by)) if isinstance(by, str) else (getattr(by, "name", None) or "group", by)
-        levels, codes = _sorted_labels(np.asarray(labels), rows)
-        sums = self._total(codes, len(levels))
+        levels, codes = _sorted_labels(labels, rows, f"column {by!r}" if isinstance(by, str) else "by")
+        sums = self._total(self._each_once(codes), len(levels))
         return sums._with(_frames=self._frames, key=(str(name), levels), _origin=None, _summed=(self, codes))
 
     @quiet
@@ -76,13 +76,19 @@ class Predictive(Distribution):
             return self.var()
         if len(self) > _MOST_COV_ROWS:
             raise InputError(f"cov() takes at most {_MOST_COV_ROWS:,} rows, not {len(self):,}; pick some with [index]")
-        return result(self._cov(), self.shape * 2)
+        law, copies = self._distinct()
+        return result(law._cov()[copies][:, copies], self.shape * 2)
 
     def plot(self, ax: Any = None) -> Any:
         """Draw one row's law with its interval and the plug-in beside it, or a forest of many. Returns the Axes."""
         from foretell.plots.laws import plot_distribution
 
         return plot_distribution(self, ax=ax, plug_in=self.plug_in() if self.shape in {(), (1,)} else None)
+
+    def _each_once(self, codes: Ints) -> Ints:
+        if self._origin is not None:
+            require_distinct(self._origin[1] * len(codes) + codes)
+        return codes
 
     def _variance_parts(self) -> tuple[Floats, Floats]:
         raise NotImplementedError
@@ -109,10 +115,25 @@ class Predictive(Distribution):
         return OnlyPredictiveRow(self)
 
 
-def _sorted_labels(labels: NDArray[Any], rows: int) -> tuple[NDArray[Any], Ints]:
+def require_distinct(picked: Ints) -> None:
+    """Refuse to add a row to itself, where a repeat is the same value and not a new observation."""
+    if np.unique(picked).size < picked.size:
+        raise InputError(
+            "a row was picked more than once; pick each at most once before taking a total, "
+            "and for further observations predict more rows"
+        )
+
+
+def _sorted_labels(given: ArrayLike, rows: int, name: str) -> tuple[NDArray[Any], Ints]:
+    labels = np.asarray(given)
     if labels.shape != (rows,):
         raise InputError(f"by has shape {labels.shape}; give one label for each of the {rows:,} rows")
+    # Among text in a list, NumPy would spell NaN as a word.
+    cells = np.asarray(given, dtype=object) if isinstance(given, list | tuple) else labels
     try:
+        blank = (cells != cells) | (np.equal(cells, np.array(None)) if cells.dtype == object else False)
+        if blank.any():
+            raise InputError(f"{name} has missing labels, the first at index {blank.argmax()}; give every row a label")
         return np.unique(labels, return_inverse=True)
     except TypeError:
-        raise InputError("by has missing labels, or mixes text with numbers; give every row a label") from None
+        raise InputError(f"{name} has missing labels, or mixes text with numbers; give every row a label") from None

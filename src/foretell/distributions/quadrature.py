@@ -46,8 +46,8 @@ def _rule(length: float) -> tuple[Floats, Floats, Floats]:
     return nodes, weights, coefficients[-2:]
 
 
-def integrate(f: Integrand, knots: Floats, tolerance: float | Floats) -> tuple[Floats, Floats]:
-    """Return ∫ f and ∫ |f| between the first and last of the sorted `knots`, of shape (knots, problems)."""
+def integrate(f: Integrand, knots: Floats, tolerance: float | Floats) -> Floats:
+    """Return ∫ f, ∫ |f| and any error given up on, across the sorted `knots`, of shape (knots, problems)."""
     count = knots.shape[1]
     left, length = knots[:-1].ravel(), np.diff(knots, axis=0).ravel()
     owner, used = np.tile(np.arange(count), len(knots) - 1), length > 0
@@ -55,28 +55,38 @@ def integrate(f: Integrand, knots: Floats, tolerance: float | Floats) -> tuple[F
     return _blanked(found, knots)
 
 
-def add_up(f: Integrand, knots: Floats, tolerance: float) -> tuple[Floats, Floats]:
-    """Return Σ f and Σ |f| over the counts from the first of the sorted `knots` to the last or a little beyond."""
+def add_up(f: Integrand, knots: Floats, tolerance: float, pieces: int = 1, most: int = _MOST_PANELS) -> Floats:
+    """The same for a sum over the counts from the first of the sorted `knots` to the last or a little beyond.
+
+    It starts from about `pieces` panels, and gives up on a problem that has `most` unsettled ones.
+    """
     owner = np.flatnonzero(np.isfinite(knots).all(axis=0))
     left, last = knots[0, owner], knots[-1]
     length = 2 ** np.ceil(np.log2(np.maximum(last[owner] - left + 1, _DEGREE)))
-    panels = []
+    panels, longest = [], np.zeros(knots.shape[1])
+    longest[owner] = length / pieces
     # Knots mark where the mass is: halve until no panel holds more than two.
     for _ in range(1100):
         inside = ((knots[:, owner] >= left) & (knots[:, owner] < left + length)).sum(axis=0)
         crowded = (inside > 2) & (length > np.maximum(2 * _DEGREE, 1e-12 * np.abs(left)))
+        crowded |= length > np.maximum(longest[owner], _DEGREE)
         kept = ~crowded & (left <= last[owner])
         panels.append((left[kept], length[kept], owner[kept]))
         left, length, owner = _halves(left[crowded], length[crowded], owner[crowded])
         if not owner.size:
             break
     left, length, owner = (np.concatenate(parts) for parts in zip(*panels, strict=True))
-    return _blanked(_refine(f, left, length, owner, knots.shape[1], tolerance, whole=True), knots)
+    return _blanked(_refine(f, left, length, owner, knots.shape[1], tolerance, whole=True, most=most), knots)
 
 
-def _blanked(found: Floats, knots: Floats) -> tuple[Floats, Floats]:
-    total, size = np.where(np.isfinite(knots).all(axis=0), found, np.nan)
-    return total, size
+def subdivided(knots: Floats, pieces: int) -> Floats:
+    """Return the knots with each gap between them cut into equal pieces."""
+    inner = np.linspace(knots[:-1], knots[1:], pieces, endpoint=False, axis=1)
+    return np.vstack([inner.reshape(-1, knots.shape[1]), knots[-1:]])
+
+
+def _blanked(found: Floats, knots: Floats) -> Floats:
+    return np.where(np.isfinite(knots).all(axis=0), found, np.nan)
 
 
 def _halves(left: Floats, length: Floats, owner: Ints) -> tuple[Floats, Floats, Ints]:
@@ -84,17 +94,25 @@ def _halves(left: Floats, length: Floats, owner: Ints) -> tuple[Floats, Floats, 
 
 
 def _refine(
-    f: Integrand, left: Floats, length: Floats, owner: Ints, count: int, tolerance: float | Floats, whole: bool
+    f: Integrand,
+    left: Floats,
+    length: Floats,
+    owner: Ints,
+    count: int,
+    tolerance: float | Floats,
+    whole: bool,
+    most: int = _MOST_PANELS,
 ) -> Floats:
-    found = np.zeros((2, count))
+    found = np.zeros((3, count))
     for level in range(_MOST_LEVELS):
         if not owner.size:
             break
         value, size, error = _panels(f, left, length, owner, whole)
         scale = found[1] + np.bincount(owner, size, count)
         rough = (error > (tolerance * scale)[owner]) & (level < _MOST_LEVELS - 1)
-        rough &= np.bincount(owner, rough, count)[owner] < _MOST_PANELS
-        found += [np.bincount(owner[~rough], part[~rough], count) for part in (value, size)]
+        error = np.where(rough, error, 0.0)
+        rough &= np.bincount(owner, rough, count)[owner] < most
+        found += [np.bincount(owner[~rough], part[~rough], count) for part in (value, size, error)]
         left, length, owner = _halves(left[rough], length[rough], owner[rough])
     return found
 

@@ -1,6 +1,7 @@
 """A user's function of a distribution's values, called in the shape that the user expects."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,14 @@ from foretell.errors import InputError
 _BLOCK = 1 << 22
 
 
+def _or_nan(f: Callable[[float], float], x: float) -> float:
+    """Where `math` raises an error, as for log(0) or exp(1000), f has no value."""
+    try:
+        return f(x)
+    except ArithmeticError, ValueError:
+        return np.nan
+
+
 class RowFunction:
     """Wraps `f`, which may hold one value per row (`lambda z: z - stock`), so that any rows can be evaluated.
 
@@ -20,7 +29,7 @@ class RowFunction:
 
     def __init__(self, f: Callable[[Any], Any], typical: Floats) -> None:
         if not callable(f):
-            raise InputError(f"f must be a function such as np.exp, not a {type(f).__name__}")
+            raise InputError(f"f must be a function such as np.exp, not a value of type {type(f).__name__}")
         self._typical = typical
         probe = np.full((2, 1), np.nanmax(typical, initial=-np.inf))
         try:
@@ -28,7 +37,7 @@ class RowFunction:
         except TypeError, ValueError:
             shape = ()
         if not shape:  # Written for one number at a time, with `max`, `if` or `math`.
-            f, shape = np.vectorize(f, otypes=[float]), probe.shape
+            f, shape = np.vectorize(partial(_or_nan, f), otypes=[float]), probe.shape
         if shape not in {(2, 1), (2, typical.size)}:
             raise InputError(f"f turned values of shape (2, 1) into {shape}; it must give one number for each value")
         self._f, self._varies = f, shape[1:] > (1,)

@@ -28,6 +28,7 @@ from foretell.threads import parallel_map
 _EXACT_CELLS, _EXACT_TERM_CELLS = 1 << 27, 1 << 21
 _GRID_CELLS, _GRID_TERM_CELLS, _FEWEST_TERM_CELLS = 1 << 21, 1 << 16, 64
 _BATCHES_AT_ONCE = 32
+_END_CELLS = 16
 _MOST_SAMPLED_TERMS = 10_000
 
 
@@ -108,8 +109,10 @@ class _Terms:
                 logs = np.log(laws._ratio(low[rows] + cells - 1))
                 logs[0] = 0
                 masses = np.exp(np.cumsum(logs, axis=0))
+            elif laws.discrete:
+                masses = _wide_cells(laws, low[rows] + steps[rows] * cells, steps[rows], lengths[rows] - cells)
             else:
-                masses = np.diff(laws.cdf(low[rows] + steps[rows] * (cells + 1) - laws.discrete), axis=0, prepend=0)
+                masses = np.diff(laws.cdf(low[rows] + steps[rows] * (cells + 1)), axis=0, prepend=0)
             # A missing term gets any table: its sum is blanked later.
             masses = np.where(cells < lengths[rows], np.nan_to_num(masses, nan=1.0), 0.0)
             return trimmed(masses.T, np.zeros(rows.size), self.codes[rows])
@@ -117,6 +120,19 @@ class _Terms:
         work = batches(lengths)
         runs = [work[start : start + _BATCHES_AT_ONCE] for start in range(0, len(work), _BATCHES_AT_ONCE)]
         return Lattice(convolved(joined([convolved(joined(parallel_map(tabulate, run))) for run in runs])))
+
+
+def _wide_cells(laws: ClosedForm, first: Floats, width: Floats, cells_left: Floats) -> Floats:
+    """Return the probability of the `width` counts from each `first`, of shape (cells, rows).
+
+    A cdf can be dear, so it is used only near the ends. Elsewhere the pmf is smooth, and Gauss's two points do.
+    """
+    inset = np.round((width - 1) / 2 - np.sqrt((width**2 - 1) / 12))
+    masses = width * (laws.pmf(first + inset) + laws.pmf(first + width - 1 - inset)) / 2
+    cell, row = np.nonzero((cells_left > 0) & ((cells_left <= _END_CELLS) | (first < first[0] + _END_CELLS * width)))
+    below, above = laws._take(row).cdf(first[cell, row] - 1 + np.array([[0], [1]]) * width[row])
+    masses[cell, row] = above - below
+    return masses
 
 
 class _Rows(Distribution):

@@ -11,6 +11,7 @@ from foretell.distributions.regression.links import IDENTITY, Link
 
 # The table covers all but 1e-4 of each tail; beyond it the tails go on as normal ones.
 _SCORES = np.linspace(-3.7, 3.7, 75)
+_GAP_ERROR = 0.001
 
 
 def _interpolate(x: Floats, known: Floats, wanted: Floats) -> tuple[Floats, Floats]:
@@ -28,7 +29,7 @@ def _interpolate(x: Floats, known: Floats, wanted: Floats) -> tuple[Floats, Floa
     slope = (wanted[stop, rows] - wanted[start, rows]) / (known[stop, rows] - known[start, rows])
     slope = np.where(np.isnan(slope), np.inf, slope)
     distance = x - known[left, rows]
-    return wanted[left, rows] + np.where(distance == 0, 0.0, slope * distance), slope
+    return wanted[left, rows] + np.where((distance == 0) | np.isinf(wanted[left, rows]), 0.0, slope * distance), slope
 
 
 class Tabulated(Distribution):
@@ -110,7 +111,8 @@ def quantile_table(draws: Floats, weights: Floats | None = None) -> Floats:
         place = np.clip(levels * len(draws) - 0.5, 0, len(draws) - 1)
         ordered, left = np.sort(draws, axis=0), place.astype(np.intp)
         right = np.minimum(left + 1, len(draws) - 1)
-        return ordered[left] + (place - left)[:, None] * (ordered[right] - ordered[left])
+        between = ordered[left] + (place - left)[:, None] * (ordered[right] - ordered[left])
+        return np.where(np.isnan(between), ordered[left], between)  # beside a draw that overflowed
     table = np.empty((len(levels), draws.shape[1]))
     for row, column in enumerate(draws.T):
         order = np.argsort(column)
@@ -139,11 +141,43 @@ def tabulate_counts(draws: Floats, low: Floats | float, high: Floats | float) ->
     return Tabulated(points, scores, ends=ends)
 
 
+def _with_gaps(points: Floats, draws: Floats, weights: Floats) -> Tabulated:
+    """The law of a quantile table, with more points where one step spans the gap between two modes."""
+    steps = np.diff(points[8:-8], axis=0)
+    uneven = np.flatnonzero(((steps[1:] > 3 * steps[:-1]) | (steps[:-1] > 3 * steps[1:])).any(axis=0))
+    added = {row: _missed(points[:, row], draws[:, row], weights / weights.sum()) for row in uneven}
+    if not (most := max(map(len, added.values()), default=0)):
+        return Tabulated(points)
+    # Rows that need fewer points repeat their middle one.
+    table = np.stack(np.broadcast_arrays(points, _SCORES[:, None]), axis=-1)
+    extra = np.repeat(table[None, len(table) // 2], most, axis=0)
+    for row, pairs in added.items():
+        extra[: len(pairs), row] = np.reshape(pairs, (-1, 2))
+    table = np.sort(np.vstack([table, extra]), axis=0)
+    return Tabulated(table[..., 0], table[..., 1])
+
+
+def _missed(points: Floats, draws: Floats, weights: Floats) -> list[tuple[float, float]]:
+    """The draws to add to a table, with their scores, each where its cdf then lies furthest from theirs."""
+    order, scores = np.argsort(draws), _SCORES
+    draws, levels = draws[order], np.cumsum(weights[order]) - weights[order] / 2
+    pairs: list[tuple[float, float]] = []
+    # A first error that chance could explain is no sign of a gap.
+    allowed = max(0.3 * np.sqrt(weights @ weights), _GAP_ERROR)
+    while len(pairs) < len(_SCORES):
+        errors = np.abs(special.ndtr(np.interp(draws, points, scores)) - levels) * ~np.isin(draws, points)
+        if not errors[worst := np.argmax(errors)] > (_GAP_ERROR if pairs else allowed):
+            break
+        pairs.append((draws[worst], special.ndtri(levels[worst])))
+        points, scores = np.sort(np.column_stack([np.array([points, scores]), pairs[-1]]))
+    return pairs
+
+
 def from_sample(draws: Floats, weights: Floats | None = None, discrete: bool = False) -> Distribution:
     """The law of draws of shape `(size,)` or `(size, rows)`. Only continuous draws can have weights."""
     columns = draws.reshape(len(draws), -1)
     if discrete:
         law = tabulate_counts(columns, columns.min(axis=0), columns.max(axis=0))
     else:
-        law = Tabulated(quantile_table(columns, weights))
+        law = _with_gaps(quantile_table(columns, weights), columns, np.ones(len(draws)) if weights is None else weights)
     return law if draws.ndim > 1 else law._only_row()

@@ -5,10 +5,12 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy.special import exprel
 
 from foretell.arrays import Bools, Floats, Ints
 from foretell.distributions.base import Distribution
 from foretell.distributions.expectation import average
+from foretell.distributions.quadrature import Integrand
 from foretell.distributions.row_function import RowFunction
 from foretell.distributions.search import at_scores, bisect
 from foretell.errors import InputError
@@ -41,7 +43,7 @@ def _direction(f: RowFunction, knots: Floats, rows: Ints) -> Floats:
         values = f(x, rows)
         if (undefined := np.isnan(values) & ~np.isnan(x)).any():
             raise InputError(f"f is not defined at {x[undefined][0]:.6g}, where the distribution has probability")
-        change, noise = np.diff(values, axis=0), 1e-14 * np.abs(values[1:])
+        change, noise = np.diff(values, axis=0), 1e-14 * np.minimum(np.abs(values[1:]), np.abs(values[:-1]))
         rises, falls = rises | (change > noise).any(axis=0), falls | (change < -noise).any(axis=0)
     if (both := rises & falls).any():
         low, high = knots[[0, -1], np.argmax(both)]
@@ -129,12 +131,41 @@ class Transformed(Distribution):
         ends = self._f(np.array([self._low, self._high]))
         return ends.min(axis=0), ends.max(axis=0)
 
+    def _expect(self, f: Integrand, rows: Ints) -> Floats:
+        def term(x: Floats, i: Ints) -> Floats:
+            return f(self.function(np.clip(x, *self._layout[1:3, rows[i]]), self.rows[rows[i]]), i)
+
+        return self.base._expect(term, rows)
+
     def _moment(self, centre: Floats, power: int) -> Floats:
+        (low, below), (high, above) = (self._pole(side, np.ravel(centre), power) for side in (0, 1))
+
         def term(x: Floats, rows: Ints) -> Floats:
-            inside = np.clip(x, *self._layout[1:3, rows])
+            inside = np.clip(x, low[rows], high[rows])
             return (self.function(inside, self.rows[rows]) - np.ravel(centre)[rows]) ** power
 
-        return average(self.base, term, np.arange(self.rows.size)).reshape(self.shape)
+        return (average(self.base, term, np.arange(self.rows.size)) + below + above).reshape(self.shape)
+
+    def _pole(self, side: int, centre: Floats, power: int) -> tuple[Floats, Floats]:
+        """Return where to stop short of one end if f is infinite there, and what the rest adds to a moment.
+
+        Floats run out near the end, so both f and the tail go on as the powers of the distance that they are
+        by then. On the scale of the distance's logarithm, f grows at the rate `growth` and the tail falls at `decay`.
+        """
+        end = self._layout[1 + side]
+        if not (is_pole := np.isfinite(end) & np.isinf(self.function(end, self.rows))).any():
+            return end, np.zeros(end.shape)
+        gap = np.where(end == 0, 2.0**-200, 2.0 ** (np.frexp(end)[1] - 41))
+        x = end + (1 - 2 * side) * gap * np.array([[256], [16], [1]])
+        far, middle, near = self.function(x, self.rows)
+        tails = (self.base.logsf if side else self.base.logcdf)(x[1:])
+        growth, decay = np.log((near - middle) / (middle - far)) / np.log(16), (tails[0] - tails[1]) / np.log(16)
+        slope = (near - middle) / np.log(16) / exprel(-growth * np.log(16))
+        rise = slope / (decay - growth)
+        extra = rise if power == 1 else 2 * rise * (near - centre + slope / (decay - 2 * growth))
+        extra = np.where(decay > 1.0001 * power * growth, np.exp(tails[1]) * extra, slope**power * np.inf)
+        is_pole &= np.isfinite(growth) & np.isfinite(decay)
+        return np.where(is_pole, x[-1], end), np.where(is_pole, extra, 0.0)
 
     def _mean(self) -> Floats:
         return self._moment(np.zeros(self.shape), 1)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from foretell.arrays import Floats, Ints
 from foretell.distributions.base import Distribution
 from foretell.distributions.predictive import Predictive
+from foretell.distributions.quadrature import Integrand
 
 
 class View(Distribution):
@@ -63,8 +64,16 @@ class View(Distribution):
     def _mode(self) -> Floats:
         return self._fitted(self.marginal._mode())
 
+    def _expect(self, f: Integrand, rows: Ints) -> Floats:
+        return self.marginal._expect(f, rows)
+
     def _both(self, pair: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
         return self._fitted(pair[0]), self._fitted(pair[1])
+
+
+def plain(law: Distribution) -> Distribution:
+    """Return the marginal laws of a view, or any other distribution as it is."""
+    return law.marginal if isinstance(law, View) else law
 
 
 class OnlyRow(View):

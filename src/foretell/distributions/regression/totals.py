@@ -7,7 +7,7 @@ import numpy as np
 
 from foretell.arrays import Floats, Ints
 from foretell.codes import add_by_code, members
-from foretell.distributions.base import Distribution, JointSampler
+from foretell.distributions.base import Distribution
 from foretell.distributions.predictive import Predictive
 from foretell.distributions.views import View
 from foretell.threads import slices
@@ -78,17 +78,6 @@ class Total(View, Predictive):
         runs = slices(size, _DRAWN_CELLS // len(terms))
         return np.concatenate([self._added(terms._rvs(run.stop - run.start, rng)) for run in runs])
 
-    def _joint(self, other: Distribution) -> JointSampler | None:
-        partner = other._needed[0] if isinstance(other, Total) else other
-        if (sampler := self._needed[0]._joint(partner)) is None:
-            return None
-
-        def sums(size: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-            first, second = sampler(size, rng)
-            return self._added(first), other._added(second) if isinstance(other, Total) else second
-
-        return sums
-
     def _plug_in(self, at: Any) -> Distribution:
         return Total(self.terms._plug_in(at), self.codes, self.count, self.picked)
 
@@ -98,8 +87,3 @@ class Total(View, Predictive):
 
     def _take(self, index: Ints) -> Total:
         return Total(self.terms, self.codes, self.count, self.picked[index], self._law)
-
-
-def swapped(sampler: JointSampler | None) -> JointSampler | None:
-    """The same joint sampler, with its two results the other way round."""
-    return None if sampler is None else lambda size, rng: sampler(size, rng)[::-1]

@@ -58,8 +58,8 @@ class UserLaw:
         law = self.function(_Parameters({name: values[:, None] for name, values in theta.items()}), columns)
         if not all(hasattr(law, name) for name in ("cdf", "sf", "rvs", "mean", "var", "support")):
             raise InputError(
-                f"the model function returned a {type(law).__name__}; return a frozen distribution such as "
-                "scipy.stats.norm(mean, sd)"
+                f"the model function returned a value of type {type(law).__name__}; "
+                "return a frozen distribution such as scipy.stats.norm(mean, sd)"
             )
         return law
 

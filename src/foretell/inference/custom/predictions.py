@@ -1,6 +1,6 @@
 """What a custom model's weighted draws say about new rows and about the parameters."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -12,9 +12,9 @@ from foretell.distributions.base import Distribution, JointSampler, quiet
 from foretell.distributions.regression.averaging import log_sum
 from foretell.distributions.regression.blend import in_blocks
 from foretell.distributions.regression.stitched import Stitched
-from foretell.distributions.regression.totals import Summable, Total, swapped
+from foretell.distributions.regression.totals import Summable
 from foretell.distributions.sampled import sampled_law
-from foretell.distributions.tabulated import Tabulated, quantile_table
+from foretell.distributions.tabulated import from_sample
 from foretell.distributions.views import View
 from foretell.errors import InputError
 from foretell.inference.batches import take
@@ -95,16 +95,12 @@ class FromDraws(View):
         return self._given_draws(resample(self.draws, size, rng), rng)
 
     def _joint(self, other: Distribution) -> JointSampler | None:
-        if isinstance(other, Total):
-            return swapped(other._joint(self))
-        if not isinstance(other, FromDraws) or other.draws is not self.draws:
-            return None
+        return _draw_together if isinstance(other, FromDraws) and other.draws is self.draws else None
 
-        def sampler(size: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-            chosen = resample(self.draws, size, rng)
-            return self._given_draws(chosen, rng), other._given_draws(chosen, rng)
 
-        return sampler
+def _draw_together(laws: Sequence[FromDraws], size: int, rng: np.random.Generator) -> list[Floats]:
+    chosen = resample(laws[0].draws, size, rng)
+    return [law._given_draws(chosen, rng) for law in laws]
 
 
 def resample(draws: Draws, size: int, rng: np.random.Generator) -> Ints:
@@ -117,7 +113,7 @@ class DrawnValues(FromDraws):
 
     def __init__(self, draws: Draws, values: Floats) -> None:
         self.draws, self.values = draws, values
-        self.marginal = Tabulated(quantile_table(values, draws.weights))
+        self.marginal = from_sample(values, draws.weights)
 
     def _mean(self) -> Floats:
         return self.draws.weights @ self.values
