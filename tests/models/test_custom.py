@@ -196,3 +196,27 @@ def test_bad_input_is_named(function, options, named):
 def test_bad_draws_are_refused(draws):
     with pytest.raises(ft.InputError, match="draw"):
         ft.from_draws(counts, draws).predict(WEEK).cdf(1)
+
+
+def test_leaving_out_the_row_that_bounds_a_parameter():
+    y = np.array([3, 7, 9.5, 4])
+    model = ft.fit_custom(
+        lambda theta, rows: stats.uniform(0, theta["top"]), {"y": y}, outcome="y", priors={"top": "uniform(0, 100)"}
+    )
+
+    def evidence(rows):
+        return (rows.max() ** (1.0 - len(rows)) - 100 ** (1.0 - len(rows))) / (len(rows) - 1)
+
+    exact = [np.log(evidence(y) / evidence(np.delete(y, row))) for row in range(4)]
+    np.testing.assert_allclose(model.loo().pointwise, exact, atol=0.02)
+    assert model.rows == 4
+
+
+def test_the_gap_between_two_modes_holds_no_probability():
+    model = ft.fit_custom(
+        lambda theta, rows: stats.norm(theta["a"] ** 2, 1),
+        {"y": [9, 9.5, 8.5]},
+        outcome="y",
+        priors={"a": "normal(0, 5)"},
+    )
+    np.testing.assert_allclose(model.parameter("a").sf([-2, 0, 2]), 0.5, atol=0.003)

@@ -21,6 +21,16 @@ from foretell.threads import slices
 _KEPT_SHARE, _MOST_REFITS = 0.1, 20
 
 
+def _room(law: DrawMixture, y: Floats) -> Floats:
+    """How near each outcome an end of the support comes, in sds of that end over the draws; NaN if it never moves.
+
+    Such a row rules out values of θ. No draw lies there, so no reweighting can bring them back.
+    """
+    ends = np.array([law.full(end) for end in law.frozen.support()], dtype=float)
+    spread = np.where(np.ptp(ends, axis=1) > 0, ends.std(axis=1), np.nan)
+    return np.fmin(*(np.abs(ends - y).min(axis=1) / spread))
+
+
 @dataclass(frozen=True)
 class CustomHoldout:
     """The draws that were fitted to `target`."""
@@ -57,6 +67,7 @@ class CustomHoldout:
         for run in slices(len(rows), CELLS // len(weights)):
             law, scores[run] = self._without_each(rows[run])
             kept[run] = np.nan_to_num((weights @ weights) / (law.weights**2).sum(axis=0))
+            kept[run] = np.fmin(kept[run], _KEPT_SHARE * _room(law, self.target.y[run]))
         risky = np.argsort(kept, kind="stable")[: min(np.count_nonzero(kept < _KEPT_SHARE), _MOST_REFITS)]
         build: Callable[[Ints], Distribution] = quiet(lambda index: self._without_each(index)[0])
         parts = Stitched.blocks(np.delete(rows, risky), build, len(weights), CELLS)

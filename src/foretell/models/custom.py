@@ -57,6 +57,11 @@ class CustomModel:
         return {name: str(law) for name, law in self._fitted_to.priors.items()}
 
     @property
+    def rows(self) -> int:
+        """How many rows the fit used."""
+        return len(self._fitted_to.rows)
+
+    @property
     def _fitted_to(self) -> Target:
         if self._target is None:
             raise InputError("a model from draws has no priors or training rows, which this needs; use fit_custom")
