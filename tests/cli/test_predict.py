@@ -166,3 +166,32 @@ def test_serial_dates_are_not_mixed_with_dates(run):
     Path("days.csv").write_text("day,y\n2024-01-01,1.5\n2024-01-02,2.5\n2024-01-03,3.1\n2024-01-04,4.7\n")
     Path("serial.csv").write_text("day\n45296\n")
     assert "format those cells as dates" in run("predict", "y ~ day", "days.csv", "--new", "serial.csv").err
+
+
+def test_totals_of_a_conjugate_model_by_a_column(run):
+    ft.GammaPoisson(6, 2).save("rate.foretell")
+    ft.LinearModel(np.inf, 1).update([[1], [2]], [3, 6]).save("line.foretell")
+    Path("x.csv").write_text("exposure,g\n1,b\n2,a\n4,b\n")
+    for model in ("rate.foretell", "line.foretell"):
+        table = run("predict", "--model", model, "--new", "x.csv", "--total-by", "g").table
+        assert table["g"].to_list() == ["a", "b"]
+        np.testing.assert_allclose(table["y_mean"], [6, 15])
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (("--total-by", "g"), "column 'g' is empty in"),
+        (("--total-by", "dist_mean"), "name of one of the results"),
+        (("--cost-under", "nan", "--cost-over", "1"), "--cost-under is nan"),
+    ],
+)
+def test_options_that_would_mislead_are_refused(run, options, words):
+    Path("x.csv").write_text("speed,g,dist_mean\n10,a,u\n12,,v\n")
+    result = run(*CARS, "--new", "x.csv", *options)
+    assert result.status != 0
+    assert words in result.err
+
+
+def test_a_seed_without_draws_is_remarked_on(run):
+    assert "nothing without --draws" in run(*CARS, *NEW, "--seed", "3").err

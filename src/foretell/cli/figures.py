@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from foretell.cli.messages import tell
 from foretell.cli.options import Level
 from foretell.errors import InputError
 
@@ -27,15 +28,18 @@ class Figures:
     draws: Annotated[
         int | None, typer.Option(metavar="N", min=1, max=_MOST_DRAWS, help="Add N columns, each one possible future.")
     ] = None
-    seed: Annotated[int, typer.Option(metavar="S", min=0, help="Chooses the draws.")] = 0
+    seed: Annotated[int | None, typer.Option(metavar="S", min=0, help="Chooses the draws; 0 by default.")] = None
 
     def __post_init__(self) -> None:
         if not 0 < self.level < 1:
             raise InputError(f"--level is {self.level:g}; give a number between 0 and 1, such as 0.95")
         if (self.cost_under is None) != (self.cost_over is None):
             raise InputError("the best quantity needs both --cost-under and --cost-over")
-        if self.above is not None and math.isnan(self.above):
-            raise InputError("--above is nan; give a number")
+        for name in ("above", "cost_under", "cost_over"):
+            if math.isnan(getattr(self, name) or 0):
+                raise InputError(f"--{name.replace('_', '-')} is nan; give a number")
+        if self.seed is not None and not self.draws:
+            tell("warning: --seed only chooses draws, so it does nothing without --draws")
 
     def names(self, outcome: str) -> list[str]:
         from foretell.distributions.display import STATISTICS
@@ -56,5 +60,5 @@ class Figures:
         if self.cost_under is not None and self.cost_over is not None:
             values.append(law.best_quantity(cost_under=self.cost_under, cost_over=self.cost_over))
         if self.draws:
-            values.extend(law.rvs(self.draws, self.seed))
+            values.extend(law.rvs(self.draws, self.seed or 0))
         return dict(zip(self.names(outcome), values, strict=True))

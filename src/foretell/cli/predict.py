@@ -59,9 +59,9 @@ def predict(
         rows = _without_outcome(model)
     if rows is None and effects == "fitted" and _needs_columns(model):
         raise InputError(f"there are no rows to predict; give --new FILE, or leave {model.outcome!r} empty in some")
-    predictor, outcome = _predictor(model, effects)
+    predictor, outcome = _predictor(model, effects, total_by)
     if total or total_by is not None:
-        emit(_alone(predictor(rows).total(total_by), figures, outcome), out)
+        emit(_alone(_totals(predictor, rows, total_by), figures, outcome), out)
     elif rows is None:
         emit(_alone(predictor(None), figures, outcome), out)
     else:
@@ -70,19 +70,36 @@ def predict(
         tell(describe(model))
 
 
+def _totals(predictor: Predictor, rows: Source | None, by: str | None) -> ft.Predictive:
+    if rows is None or by is None:
+        return predictor(rows).total(by)
+    from foretell.tables.source import open_table
+
+    table = rows.collect()
+    if not table.has(by):  # A conjugate model has labels of its own, such as "model".
+        return predictor(open_table(table)).total(by)
+    if (blank := table.labels(by).codes < 0).any():
+        raise InputError(f"column {by!r} is empty in {table.place(int(blank.argmax()))}; give every row a label")
+    law = predictor(open_table(table))
+    if law.shape != (len(table),):
+        raise InputError(f"this model does not predict one value for each new row, so {by!r} cannot label them")
+    sums = law.total(table.values(by))
+    return sums.labelled(key=sums.key and (by, sums.key[1]))
+
+
 def _needs_columns(model: Any) -> bool:
     return isinstance(model, ft.Model) and bool(model.predictors or model.trials or model.exposure)
 
 
-def _predictor(model: Any, effects: str) -> tuple[Predictor, str]:
+def _predictor(model: Any, effects: str, labels: str | None) -> tuple[Predictor, str]:
     """Return how this kind of model predicts a table, and the name of what it predicts."""
     if isinstance(model, ft.Model):
         return partial(model.predict, effects=effects), model.outcome
-    return partial(_predict_conjugate, model), "y"
+    return partial(_predict_conjugate, model, labels), "y"
 
 
-def _predict_conjugate(model: Any, rows: Source | None) -> ft.Predictive:
-    """A conjugate model has no formula. Columns named after its arguments supply them, and X is every column."""
+def _predict_conjugate(model: Any, labels: str | None, rows: Source | None) -> ft.Predictive:
+    """A conjugate model has no formula. Columns named after its arguments supply them, and X is all but `labels`."""
     import numpy as np
 
     wanted = inspect.signature(model.predict).parameters
@@ -92,7 +109,9 @@ def _predict_conjugate(model: Any, rows: Source | None) -> ft.Predictive:
         return model.predict()
     table = rows.collect()
     if "X" in wanted:
-        return model.predict(np.column_stack([table.numbers(name) for name in table.columns]))
+        is_spare = len(table.columns) != model._columns
+        used = [name for name in table.columns if not (is_spare and name == labels)]
+        return model.predict(np.column_stack([table.numbers(name) for name in used]))
     if names := [name for name in ("trials", "exposure") if name in wanted]:
         return model.predict(**{name: table.numbers(name) for name in names})
     raise InputError(f"a {type(model).__name__} needs no columns to predict; drop --new")
@@ -150,5 +169,7 @@ def _alone(law: ft.Predictive, figures: Figures, outcome: str) -> Any:
 
     from foretell.tables.source import Frames
 
+    if law.key and law.key[0] in figures.names(outcome):
+        raise InputError(f"the labels' column {law.key[0]!r} has the name of one of the results; rename it")
     columns = dict([law.key] if law.key else []) | figures.columns(law, outcome)
     return Frames()({name: np.atleast_1d(values) for name, values in columns.items()})
