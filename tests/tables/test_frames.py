@@ -140,7 +140,7 @@ def test_single_values_and_single_rows():
         ({"y": [1], "X": [1], "x ": [1]}, "could mean any"),
         (pl.DataFrame({"y": [1], "x": [[1, 2]]}), "'x' holds List"),
         (pd.DataFrame([[1, 2, 3]], columns=["y", "x", "x"]), "2 columns named 'x'"),
-        (np.eye(2), "cannot use a ndarray"),
+        (np.eye(2), "cannot use a value of type ndarray"),
     ],
 )
 def test_bad_tables(data, message):

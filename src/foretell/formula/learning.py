@@ -42,7 +42,9 @@ class Roles:
     def __post_init__(self) -> None:
         for role in self.__slots__:
             if not isinstance(value := getattr(self, role), str | None):
-                raise InputError(f"{role} is a {type(value).__name__}; put it in the table and give the column's name")
+                raise InputError(
+                    f"{role} has type {type(value).__name__}; put it in the table and give the column's name"
+                )
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -69,5 +69,6 @@ def _open_foreign(data: Any, conventions: Conventions) -> Source:
         case _, True if hasattr(data, "__arrow_c_stream__"):
             return open_polars(pl.DataFrame(data), conventions)
     raise InputError(
-        f"cannot use a {type(data).__name__} as a table; give a data frame, a dict of columns or the path of a file"
+        f"cannot use a value of type {type(data).__name__} as a table; "
+        "give a data frame, a dict of columns or the path of a file"
     )

@@ -23,6 +23,10 @@ _MISSING = [
 _PLACEHOLDERS = [*map(str.lower, _MISSING), "none", "missing", "nat", "(blank)", ".", "?", "-", "--", "–", "—"]
 _NUMBER_OR_DATE = rf"^[^A-Za-z]*[0-9]|^\s*({CURRENCY_NAMES})|{DATE_LIKE}"
 _WIDE, _NARROW = list("０１２３４５６７８９．，＋－−"), list("0123456789.,+--")
+# Such as 3+, >3, ≤ 1 and 1-2.
+_BOUND = r"[0-9]+([.,][0-9]+)?"
+_BIN = rf"^(([<>]=?|[≤≥]) ?{_BOUND}|{_BOUND} ?(\+|[-–] ?{_BOUND}))$"
+_MOST_BINS = 12
 _SAMPLE_CELLS = 1_000
 _LONGEST_VALUE = 200
 
@@ -78,7 +82,8 @@ def choose_reading(cells: pl.Series, conventions: Conventions) -> Reading:
         is_plain = reading.kind == "number" and reading.decimal == "." and not parse_plain(present).has_nulls()
         if reading.kind == "code" or (is_plain and not present.str.contains(IDENTIFIER).any()):
             return reading
-        if reading.kind == "text" and 2 * clean(sample, Reading("number")).count() > len(sample):
+        filled = clean(sample, Reading("number")).drop_nulls()
+        if reading.kind == "text" and 2 * len(filled) > len(sample) and not _is_binned(filled):
             return reading
     return _judge(cells, conventions)
 
@@ -123,9 +128,19 @@ def _read_numbers(filled: pl.Series, cells: pl.Series, conventions: Conventions)
             return Reading("code", conventions.from_file)
     is_settled = not plain.has_nulls() and not filled.str.contains(r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$").any()
     decimal = conventions.decimal or ("." if is_settled else evident_mark(filled) or _open_mark(filled, conventions))
-    if 2 * parse_numerals(filled, decimal or ".").null_count() > len(filled):
+    strays = parse_numerals(filled, decimal or ".").null_count()
+    if 2 * strays > len(filled) or (strays and _is_binned(filled)):
         return None
     return Reading("number", conventions.from_file, decimal)
+
+
+def _is_binned(filled: pl.Series) -> bool:
+    """Whether the cells repeat a few values, which are numbers but for some bins."""
+    values = filled.unique()
+    if len(values) > min(_MOST_BINS, len(filled) // 2):
+        return False
+    is_bin = values.str.contains(_BIN)
+    return is_bin.any() and not parse_plain(values.filter(~is_bin).str.replace(",", ".")).has_nulls()
 
 
 def _open_mark(filled: pl.Series, conventions: Conventions) -> Mark | None:
