@@ -6,7 +6,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
 
@@ -38,6 +38,11 @@ def on_one_core() -> Iterator[None]:
         _is_guest.reset(token)
 
 
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Keep BLAS to one thread. NumPy and SciPy each have a pool, whose idle threads spin and hold up all others."""
+    return _blas().limit(limits=1, user_api="blas")
+
+
 def parallel_map[T, R](function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """Return `function` of each item, in order. The items share the cores, so BLAS gets one thread meanwhile."""
     workers = min(os.process_cpu_count() or 1, len(items)) if len(items) > 1 else 1
@@ -45,7 +50,7 @@ def parallel_map[T, R](function: Callable[[T], R], items: Sequence[T]) -> list[R
         return [function(item) for item in items]
     pool = ThreadPoolExecutor(workers)
     try:
-        with _blas().limit(limits=1, user_api="blas"):
+        with one_blas_thread():
             # The context carries NumPy's error state into the threads.
             futures = [pool.submit(copy_context().run, function, item) for item in items]
             return [future.result() for future in futures]

@@ -72,17 +72,18 @@ def shape_error(skew: Floats, kurtosis: Floats, share: Floats | float) -> Floats
     return shapes + _PER_VARIANCE * share**2 * (skew**2 + kurtosis / 2) / 2
 
 
-def variational_shape(nodes: Nodes) -> Shape:
+def variational_shape(nodes: Nodes, survey: Survey) -> Shape:
     """Judge the variational approximation by the skewness and kurtosis that it leaves out, in one pass."""
     problem, (hyper, state) = nodes.problem, nodes.mode
     layout = problem.layout
     share = max(_share(problem.family, layout, hyper, state, problem.rows.sample), _LEAST_SHARE)
     if problem.is_normal or not layout.size:
         return Shape(nodes.error + nodes.unsettled + lead_error(nodes), 0.0, share)
-    moves, is_effect = _probes(nodes)
+    reach = np.abs((survey.low, survey.high) if len(survey.low) else problem.rows.sample.entries.ranges()).max(axis=0)
+    moves, is_effect = _probes(nodes, reach)
     cumulants = partial(_cumulants, problem.family, layout, hyper, state, moves)
     # Where even the least certain direction spans many rows, a sample of them sees it too.
-    is_spread = (bool(layout.levels) or problem.rows.is_sampled) and _widest_move(nodes, moves) < _SPREAD
+    is_spread = (bool(layout.levels) or problem.rows.is_sampled) and _widest_move(nodes, moves, reach) < _SPREAD
     skew, kurtosis = np.abs(cumulants(problem.rows.sample) if is_spread else problem.rows.reduce(cumulants))
     if problem.prior.heavy.any():
         # A Student t prior bends sharply wherever the data leave a coefficient near its scale.
@@ -113,24 +114,19 @@ def lead_error(nodes: Nodes) -> float:
     return float(_PER_EFFECT_SKEW * (third**2 @ variance**3) / problem.layout.levels[problem.lead] * 3)
 
 
-def _reach(nodes: Nodes) -> Floats:
-    """The largest size of each column in the sample; 1 for a rare category that the sample missed."""
-    reach = np.abs(nodes.problem.rows.sample.entries.ranges()).max(axis=0)
-    return np.where(reach > 0, reach, 1.0)
+def _widest_move(nodes: Nodes, moves: Floats, reach: Floats) -> float:
+    """How far any of the moves shifts η: in the sample, or through one column or effect at its largest size."""
+    problem, size = nodes.problem, np.pad(reach, (0, moves.shape[1] - len(reach)), constant_values=1.0)
+    sampled = problem.layout.entries(problem.rows.sample).times(moves[0].T)
+    return float(max(np.abs(sampled).max(), np.abs(moves[0].T * size).max()))
 
 
-def _widest_move(nodes: Nodes, moves: Floats) -> float:
-    """A bound on how far any of the moves shifts η, for columns as large as 1 or as in the sample."""
-    reach = np.maximum(_reach(nodes), 1.0)
-    return float((reach @ np.abs(moves[0, : len(reach)]) + np.abs(moves[0, len(reach) :]).max(axis=0, initial=0)).max())
-
-
-def _probes(nodes: Nodes) -> tuple[Floats, np.ndarray]:
+def _probes(nodes: Nodes, reach: Floats) -> tuple[Floats, np.ndarray]:
     """Moves of one sd along the least certain coefficients and effects, and along the fit itself."""
     layout, state = nodes.problem.layout, nodes.mode[1]
     covariance, p = state.covariance[0], layout.columns
     variances = np.diag(covariance)
-    doubts = variances[:p] * _reach(nodes) ** 2
+    doubts = variances[:p] * reach**2
     places = [*np.argsort(-doubts, kind="stable")[:_PROBES]]
     for effects in layout.others.values():
         ranked = effects.ravel()[np.argsort(variances[effects.ravel()], kind="stable")]

@@ -53,9 +53,9 @@ def approximate(problem: Problem, space: Space, start: Start, survey: Survey, me
         if error <= _AIM or (problem.is_normal and (error <= GOOD or method == "laplace")):
             return _normal("laplace", nodes, error)
         if method == "laplace":
-            return _normal("laplace", nodes, _laplace_error(nodes, start))
+            return _normal("laplace", nodes, _laplace_error(nodes, start, survey))
         nodes = nodes if problem.is_normal else nodes.resolved()
-    shape = variational_shape(nodes)
+    shape = variational_shape(nodes, survey)
     if method == "auto":
         return _best(nodes, shape, may_sample)
     if method == "importance" and draw_cost(nodes) == np.inf:
@@ -76,10 +76,10 @@ def _best(nodes: Nodes, shape: Shape, may_sample: bool) -> Approximation:
     return best
 
 
-def _laplace_error(nodes: Nodes, start: Start) -> float:
+def _laplace_error(nodes: Nodes, start: Start, survey: Survey) -> float:
     """Laplace's distance from the variational approximation, and that one's own error."""
     better = integrate(nodes.problem, nodes.space, start, variational=True)
-    return distance(nodes.posterior, better.posterior, nodes.problem.rows.sample) + variational_shape(better).error
+    return distance(nodes.posterior, better.posterior, nodes.problem.rows.sample) + variational_shape(better, survey).error
 
 
 def normal_detail(nodes: int) -> str:

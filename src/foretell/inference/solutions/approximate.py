@@ -1,6 +1,7 @@
 """The fit of any other regression: one approximation for each `by` group."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -32,9 +33,12 @@ from foretell.inference.solutions.fitted import Counts, Fitted, LeftOut, extende
 from foretell.priors.coefficients import Priors
 from foretell.tables.source import Source
 from foretell.tables.stacking import concat_sources
+from foretell.threads import one_blas_thread
 
 # The dense vector's greatest length, and the most pairs of one of its entries and a lead effect.
 _MOST_DENSE, _MOST_PAIRS = 6000, 200_000_000
+# For these lengths BLAS would start threads for its factorisations, and lose by them.
+_MIDDLING = range(64, 2000)
 
 
 @dataclass(frozen=True, eq=False)
@@ -232,4 +236,5 @@ def _limits(setup: Setup, rows: Rows, found: Survey) -> Limits:
 def _fit_group(setup: Setup, rows: Rows, priors: Priors, found: Survey, earlier: Posterior | None) -> Approximation:
     problem, space = _problem(setup, rows, priors), space_of(setup, priors, _limits(setup, rows, found))
     start = starting_point(setup, problem, space, found, earlier)
-    return approximate(problem, space, start, found, setup.method)
+    with one_blas_thread() if setup.layout.size in _MIDDLING else nullcontext():
+        return approximate(problem, space, start, found, setup.method)
