@@ -26,8 +26,8 @@ def _files(scale, count):
 
 def _measured(scale, fit, folder):
     """Return the seconds and slopes of fits to the first five files and to all, and this process's peak memory."""
-    few = scale.time(lambda: fit(str(folder / "00[0-4].parquet")), 1)
-    everything = scale.time(lambda: fit(str(folder / "*.parquet")), 1, warm_up=lambda: None)
+    few = scale.time(lambda: fit(str(folder / "00[0-4].parquet")), 3)
+    everything = scale.time(lambda: fit(str(folder / "*.parquet")), 1)
     return [(timing.seconds, *moments(timing.answer, SLOPES)) for timing in (few, everything)], resident_bytes()
 
 

@@ -4,6 +4,7 @@ import pytest
 from matplotlib import pyplot
 from scipy import stats
 
+import foretell as ft
 from foretell import InputError
 from foretell.distributions.beta import Beta
 from foretell.distributions.normal import Normal
@@ -76,3 +77,13 @@ def test_a_new_figure_leaves_the_settings_alone():
     before = dict(mpl.rcParams)
     pyplot.close(Normal(0, 1).plot().figure)
     assert dict(mpl.rcParams) == before
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_ratio_of_counts_is_drawn_as_a_histogram(nested):
+    a, b = ft.GammaPoisson(600, 10).predict(), ft.GammaPoisson(500, 10).predict()
+    law = ft.ratio(ft.difference(a, b) if nested else a, b)
+    with pytest.raises(ft.InputError, match="no density"):
+        law.pdf(1.0)
+    x, height = law.plot().lines[0].get_data()
+    assert np.trapezoid(height, x) == pytest.approx(1, abs=0.02)

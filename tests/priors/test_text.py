@@ -50,8 +50,8 @@ def test_a_conjugate_posterior_can_be_the_next_prior():
         ("cauchy(0, 1)", "no prior called 'cauchy'"),
         ("__import__('os').getcwd()", "cannot read"),
         ("1" * 501, "at most 500"),
-        (None, "not a NoneType"),
-        (True, "not a bool"),
+        (None, "type NoneType"),
+        (True, "type bool"),
     ],
 )
 def test_bad_priors(text, message):

@@ -72,7 +72,7 @@ def _validation(name: object, model: Validated | Validation) -> Validation:
     if isinstance(model, Validation):
         return model
     if not hasattr(model, "loo"):
-        raise InputError(f"{name!r} is a {type(model).__name__}; give a fitted model, or the result of loo()")
+        raise InputError(f"{name!r} has the type {type(model).__name__}; give a fitted model, or the result of loo()")
     return model.loo()
 
 

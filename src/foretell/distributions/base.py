@@ -93,6 +93,7 @@ class Distribution:
         """Return the log density at x, for a continuous law."""
         if self.discrete:
             raise InputError("this distribution is of counts, so it has no density: use pmf or logpmf")
+        self._require_density()
         return self._log_density(x)
 
     def cdf(self, x: ArrayLike) -> Values:
@@ -228,6 +229,7 @@ class Distribution:
         return picked._with(
             _frames=self._frames,
             key=self.key and (self.key[0], self.key[1][np.atleast_1d(positions)]),
+            _stepped=self._stepped,
             _summed=None,
             _origin=(source, positions if earlier is None else earlier[positions]),
         )

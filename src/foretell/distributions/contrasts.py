@@ -130,7 +130,7 @@ class _Sides:
             (side.key for side in (self.a, self.b) if self.shape and side.shape == self.shape and side.key), None
         )
         law = (law if self.shape else law._only_row()).labelled(self.a._frames or self.b._frames, key)
-        return law._with(_compared=(self.a, self.b, combine))
+        return law._with(_compared=(self.a, self.b, combine), _stepped=self._stepped)
 
 
 def _share_terms(a: Distribution, b: Distribution, rows: Ints) -> bool:

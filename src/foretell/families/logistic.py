@@ -8,12 +8,13 @@ from foretell.arrays import Floats
 
 def logistic_slopes(events: Floats, others: Floats, logit: Floats) -> tuple[Floats, Floats, Floats]:
     """events·log p + others·log(1 − p), its derivative in the logit, and minus its second."""
-    odds = np.exp(-np.abs(logit))
+    odds, size = np.exp(-np.abs(logit)), events + others
+    total, is_high = 1 + odds, logit > 0
     # Counting from the likelier side keeps every term small where p is near 0 or 1.
-    size, surplus = events + others, np.where(logit > 0, -others, events)
-    likelier = 1 / (1 + odds)
-    rarer = size * odds * likelier
-    return surplus * logit - size * np.log1p(odds), surplus + np.copysign(rarer, logit - 1e-300), rarer * likelier
+    surplus, rarer = events * ~is_high - others * is_high, size * odds / total
+    # The plain logarithm takes half the time, and its rounding shows only when multiplied by a large size.
+    log_total = np.log(total) if size.max(initial=0.0) < 1000 else np.log1p(odds)
+    return surplus * logit - size * log_total, surplus + np.copysign(rarer, logit - 1e-300), rarer / total
 
 
 def beta_cdf(a: Floats, b: Floats, logit: Floats) -> Floats:

@@ -74,9 +74,9 @@ class Entries:
     def added(self, weights: Floats) -> Floats:
         """Xᵀ w, for each row w of `weights`."""
         if not self.slots:
-            return weights @ self.whole
+            return np.dot(weights, self.whole)
         result = np.zeros((*weights.shape[:-1], self.width))
-        result[..., self.columns] = weights @ self.whole
+        result[..., self.columns] = np.dot(weights, self.whole)
         for places, values in self.slots:
             result += add_by_code(weights * values, places, self.width)
         return result
@@ -111,13 +111,14 @@ class Entries:
 def _gram(x: Floats, weights: Floats) -> Floats:
     if x.size < 20_000:
         return (x.T * weights[:, None, :]) @ x
+    # Unlike `@`, `dot` lets other threads run even where its result is small.
     result = np.zeros((len(weights), x.shape[1], x.shape[1]))
     for rows in slices(len(x), max(_TEMPORARY_CELLS // x.shape[1], 4096)):
         for total, w in zip(result, weights[:, rows], strict=True):
             if (least := w.min()) < 0:
-                total += (x[rows].T * w) @ x[rows]
+                total += np.dot(x[rows].T * w, x[rows])
             else:
                 # A product of a matrix with its own transpose takes BLAS half the work.
                 rooted = x[rows] if least == 1 == w.max() else x[rows] * np.sqrt(w)[:, None]
-                total += rooted.T @ rooted
+                total += np.dot(rooted.T, rooted)
     return result

@@ -31,7 +31,9 @@ def parse(text: str, others: Sequence[str] = ()) -> Formula:
     (('a',), ('log(b)',), ('a', 'log(b)'))
     """
     if not isinstance(text, str):
-        raise InputError(f"the formula is a {type(text).__name__}; give it as text, such as 'y ~ x', before the data")
+        raise InputError(
+            f"the formula has the type {type(text).__name__}; give it as text, such as 'y ~ x', before the data"
+        )
     cursor = Cursor(text)
     if cursor.next.text == "~" or "~" not in text:
         raise cursor.error("it names no outcome; write the outcome, a ~ and the predictors, as in 'y ~ x'")

@@ -17,11 +17,12 @@ def cholesky(matrices: Floats) -> Floats:
     if matrices.shape[-1] == 1:
         return np.sqrt(np.abs(matrices) + 1e-300)
     try:
-        if matrices.shape[-1] < _LARGE or len(matrices) > 1:
-            return np.linalg.cholesky(matrices)
-        from scipy.linalg import cholesky as upper_factor
-
-        return upper_factor(matrices[0].T, check_finite=False).T[None]
+        # LAPACK wants columns in runs, so the transpose spares a slow copy.
+        return (
+            np.linalg.cholesky(matrices.mT, upper=True).mT
+            if matrices.shape[-1] >= _LARGE
+            else np.linalg.cholesky(matrices)
+        )
     except np.linalg.LinAlgError:
         scale = np.sqrt(np.abs(diagonal(matrices)) + 1e-300)[..., None]
         values, vectors = np.linalg.eigh(np.nan_to_num(matrices / scale / scale.mT))
@@ -37,7 +38,7 @@ def inverse_root(factors: Floats) -> Floats:
         return np.linalg.inv(factors.mT)
     from scipy.linalg.lapack import dtrtri
 
-    return np.stack([dtrtri(factor.T)[0] for factor in factors])
+    return np.stack([dtrtri(factor, lower=1)[0].T for factor in factors])
 
 
 def covariance_root(precisions: Floats) -> Floats:
@@ -52,7 +53,7 @@ def _solve(factors: Floats, vectors: Floats) -> Floats:
         return np.matvec(root, np.vecmat(vectors, root))
     from scipy.linalg.lapack import dpotrs
 
-    return np.stack([dpotrs(factor.T, vector)[0] for factor, vector in zip(factors, vectors, strict=True)])
+    return np.stack([dpotrs(factor, vector, lower=1)[0] for factor, vector in zip(factors, vectors, strict=True)])
 
 
 def newton(hessians: Floats, gradients: Floats) -> tuple[Floats, Floats]:

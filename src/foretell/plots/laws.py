@@ -13,7 +13,7 @@ from foretell.plots.style import BLUE, GREY, MID_BLUE, ORANGE, PALE_BLUE, finish
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_BARS = 120
+_MOST_BARS, _BINS = 120, 30
 _MOST_NAMED_ROWS = 40
 _MOST_RANKED_ROWS = 1_000
 
@@ -116,6 +116,11 @@ def _grid(low: float, high: float, *, discrete: bool) -> Floats:
 
 
 def _density(law: Law, x: Floats) -> Floats:
+    if law._stepped and not law.discrete:
+        # A comparison of counts has no density, so it gets a histogram.
+        edges = np.linspace(x[0], x[-1], _BINS + 1)
+        below = np.ravel(law.cdf(np.append(x[0] - 1e-6 * np.ptp(x), edges[1:])[:, None]))
+        return (np.diff(below) / np.diff(edges))[np.maximum(np.searchsorted(edges, x) - 1, 0)]
     return np.ravel((law.pmf if law.discrete else law.pdf)(x[:, None]))
 
 

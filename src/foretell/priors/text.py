@@ -78,7 +78,7 @@ def prior(text: str | float | Distribution | Lkj) -> Any:
     if isinstance(text, int | float | np.integer | np.floating) and not isinstance(text, bool):
         return make_prior("fixed", text)
     if not isinstance(text, str):
-        raise InputError(f"a prior is text such as 'normal(0, 1)' or a number, not a {type(text).__name__}")
+        raise InputError(f"a prior is text such as 'normal(0, 1)' or a number, not of type {type(text).__name__}")
     if len(text) > _LONGEST:
         raise InputError(f"a prior has at most {_LONGEST} characters, not {len(text):,}; write it like 'normal(0, 1)'")
     written = text.strip().replace("−", "-")

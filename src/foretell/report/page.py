@@ -42,7 +42,7 @@ def write_report(model: Model, path: str | os.PathLike[str], new: Any = None, le
     from jinja2 import Environment, StrictUndefined
 
     if not hasattr(model, "formula"):
-        raise InputError(f"a report needs a model from ft.fit, not a {type(model).__name__}")
+        raise InputError(f"a report needs a model from ft.fit, not a value of type {type(model).__name__}")
     level, validation = checked_level(level), model.loo()
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters |= {"figure": wording.cell_text, "percent": wording.percent}

@@ -86,3 +86,10 @@ def test_a_skewed_eta(name, values, sd):
 def test_contract_of_a_mixture_of_nodes(name, values):
     eta = Bell(np.array([[0.0, 2.0], [0.5, 2.1]]), np.array([[0.01, 0.7], [0.4, 0.1]]))
     check_contract(Compound(likelihood(name, values), np.array([[0.3], [0.7]]), eta), tolerance=1e-5)
+
+
+@pytest.mark.parametrize("sd", [0.01, 0.5, 30])
+@pytest.mark.parametrize("y", [-1e9, 1e3, 1e5])
+def test_a_remote_outcome_under_heavy_tails_hardly_feels_eta(sd, y):
+    law = compound("student_t", {"sigma": 0.2, "df": 3}, 1.0, sd)
+    assert law.logpdf(y) == pytest.approx(stats.t(3, 1, 0.2).logpdf(y), abs=0.01)

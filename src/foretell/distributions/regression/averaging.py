@@ -75,6 +75,9 @@ def _peak(likelihood: Likelihood, eta: Bell, y: Floats) -> tuple[Floats, Floats]
     """The normal score of η where likelihood times density is highest, and the width there, by Newton's method."""
     centre, width = likelihood.threshold(y)
     z = (centre - eta.mean) * eta.sd / (eta.sd**2 + width**2)
+    if (np.abs(z) > 2).any():
+        # Under heavy tails a far outcome hardly pulls on η, and the peak stays near the centre.
+        z = np.where(likelihood.kernel(y, eta.at(0 * z)) > likelihood.kernel(y, eta.at(z)) - z * z / 2, 0.0, z)
     moving = np.ones(z.shape, dtype=bool)
     for _ in range(60):
         _, gradient, curvature = likelihood.slopes(y, eta.at(z))

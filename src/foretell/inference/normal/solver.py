@@ -80,7 +80,10 @@ def solve(
         )
 
     grouped_rows = problem.rows.count if problem.layout.levels else 0
-    solved = join(parallel_map(run, slices(len(hyper), _CELLS // (1 + grouped_rows * 2 + problem.layout.size**2))))
+    together = _CELLS // (1 + grouped_rows * 2 + problem.layout.size**2)
+    # Much of a grouped step is serial, so with enough rows it is the nodes that share the cores.
+    together = min(together, -(-len(hyper) // 2)) if grouped_rows * len(hyper) > _DEAR else together
+    solved = join(parallel_map(run, slices(len(hyper), together)))
     evidence = solved.evidence + problem.constant(hyper)
     return replace(solved, evidence=np.where(np.isfinite(evidence), evidence, -np.inf))
 

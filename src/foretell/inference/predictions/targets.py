@@ -32,7 +32,7 @@ class Targets:
         if absent and effects == "fitted":
             raise InputError(
                 f"the new rows have no column {absent[0]!r}; add it, or predict for a new group with effects='new', "
-                "or for an average one with effects='zero'"
+                f"or for an average one with effects='zero'{table.hint}"
             )
         rows = setup.design.new_rows(table, effects)
 

@@ -79,7 +79,9 @@ def _best(nodes: Nodes, shape: Shape, may_sample: bool) -> Approximation:
 def _laplace_error(nodes: Nodes, start: Start, survey: Survey) -> float:
     """Laplace's distance from the variational approximation, and that one's own error."""
     better = integrate(nodes.problem, nodes.space, start, variational=True)
-    return distance(nodes.posterior, better.posterior, nodes.problem.rows.sample) + variational_shape(better, survey).error
+    return (
+        distance(nodes.posterior, better.posterior, nodes.problem.rows.sample) + variational_shape(better, survey).error
+    )
 
 
 def normal_detail(nodes: int) -> str:
