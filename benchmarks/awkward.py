@@ -1,9 +1,12 @@
 """Shapes of data that the main jobs do not have, each beside the fastest peer or a floor."""
 
+from itertools import product
+
 import numpy as np
 import polars as pl
 
 import foretell as ft
+from benchmarks.calls import KINDS, tables
 from benchmarks.harness import Row, agree, costs, duration, faster, job
 from benchmarks.simulated import (
     OWN,
@@ -116,3 +119,49 @@ def many_regressions(scale):
         }.items():
             found = scale.time(lambda call=call, new=new, model=ours.answer: call(model.predict(new)), 1, lambda: None)
             yield Row(f"Their next rows: {name}", duration(found.seconds))
+
+
+@job
+def extreme_outcomes(scale):
+    """Intervals where a walk is too long or there is none, beside SciPy's for the plug-in law."""
+    from scipy import stats
+
+    rng, rows = np.random.default_rng(0), scale.rows(200_000)
+    x = rng.standard_normal(rows)
+    cases = {
+        "Counts near a million": ("poisson", 14.0, lambda mean, _: stats.poisson(mean)),
+        "Overdispersed counts": (
+            "negative_binomial",
+            1.0,
+            lambda mean, shape: stats.nbinom(shape, shape / (shape + mean)),
+        ),
+        "Skewed amounts": ("gamma", 1.0, lambda mean, shape: stats.gamma(shape, scale=mean / shape)),
+        "Heavy tails": ("student_t", 1.0, lambda mean, sigma, df: stats.t(df, mean, sigma)),
+    }
+    for name, (family, level, plug_in) in cases.items():
+        table = pl.DataFrame({"x": x, "y": outcomes(family, level + 0.3 * x, OWN, rng)})
+        model = checked(ft.fit("y ~ x", table, family=family))
+        their_law = plug_in(model.predict(table).mean(), *(model.summary()["mean"].to_list()[2:] or [None]))
+        ours = scale.time(lambda model=model, table=table: model.predict(table).interval(), 3)
+        theirs = scale.time(lambda law=their_law: law.interval(0.95), 1)
+        agree("widths, at the median,", np.median(np.subtract(*ours.answer) / np.subtract(*theirs.answer)), 1, 0.02)
+        yield faster(
+            f"{name}: intervals, {rows:,} rows", ours.seconds, "SciPy, without parameter uncertainty", theirs.seconds, 2
+        )
+
+
+@job
+def totals(scale):
+    """The floor is what any sampler's user pays after the fit: a thousand draws of every row."""
+    rows = scale.rows(100_000)
+    for family, kind in product(("gaussian", "poisson", "bernoulli", "lognormal", "student_t"), ("plain", "groups")):
+        train, new = tables(family, kind, 10 * rows)
+        model = ft.fit(KINDS[kind][0], train[: rows // 20].with_columns(pl.col("group") % 200), family=family)
+        law = model.predict(new)
+        ours = scale.time(lambda law=law: law.total().interval(0.5), 1)
+        theirs = scale.time(
+            lambda law=law: np.concatenate([law.rvs(50, seed).sum(axis=1) for seed in range(20)]), 1, lambda: None
+        )
+        agree("quartiles", np.mean(theirs.answer[:, None] <= ours.answer, axis=0), (0.25, 0.75), 0.05)
+        work = f"Total of {rows:,} {family} rows{' in unseen groups' * (kind == 'groups')}"
+        yield faster(work, ours.seconds, "1,000 draws of each row", theirs.seconds)

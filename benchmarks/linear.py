@@ -4,13 +4,14 @@ import io
 import subprocess
 import sys
 import sysconfig
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 import foretell as ft
-from benchmarks.harness import agree, costs, extra_bytes, faster, job, under
+from benchmarks.harness import Row, agree, costs, duration, extra_bytes, faster, job, under
 from benchmarks.simulated import design_matrix, fit_linear, linear_table, moments
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -86,3 +87,37 @@ def command_line(scale):
     bounds = np.array(ours.answer["dist_lower", "dist_upper"])
     agree("intervals", bounds, theirs.answer["obs_ci_lower", "obs_ci_upper"], 0.02 * np.ptp(bounds[0]))
     yield faster("`foretell predict`, 50 rows, whole process", ours.seconds, "A statsmodels script", theirs.seconds, 2)
+
+
+@job
+def commands(scale):
+    """Each command as a whole process. The floor is starting Python and importing NumPy, Polars and `scipy.special`."""
+    program = Path(sysconfig.get_path("scripts")) / "foretell"
+    floor = scale.time(lambda: subprocess.run([sys.executable, "-c", "import polars, scipy.special"], check=True))
+    with tempfile.TemporaryDirectory() as folder:
+        quine, saved, large = EXAMPLES / "quine.csv", f"{folder}/days.foretell", f"{folder}/large.csv"
+        linear_table(rows := scale.rows(1_000_000), 5).write_csv(large)
+        days = "Days ~ Eth + Sex + Age + Lrn"
+        runs = {
+            "`fit --save`, choosing the family, 146 rows": ("fit", days, quine, "--save", saved),
+            "`predict --model`": ("predict", "--model", saved, "--new", quine),
+            "`predict --model --total`": ("predict", "--model", saved, "--new", quine, "--total"),
+            "`update`": ("update", saved, quine, "--previous", quine, "--save", f"{folder}/newer.foretell"),
+            "`fit` with groups": ("fit", "Days ~ Eth + Sex + (1 | Age)", quine, "--family", "negative_binomial"),
+            "`check`": ("check", days, quine),
+            "`report`": ("report", days, quine, "--out", f"{folder}/days.html"),
+            f"`predict`, CSV to CSV, {rows:,} rows": (
+                "predict",
+                FORMULA,
+                large,
+                "--new",
+                large,
+                "--out",
+                f"{folder}/out.csv",
+            ),
+        }
+        for work, arguments in runs.items():
+            ours = scale.time(
+                lambda given=arguments: subprocess.run([program, *given], check=True, capture_output=True), 3
+            )
+            yield Row(work, duration(ours.seconds), "Importing its libraries", duration(floor.seconds))

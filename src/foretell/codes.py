@@ -15,7 +15,9 @@ def add_by_code(values: Floats, codes: Ints, count: int) -> Floats:
     """Return the sums along the last axis of `values` over the positions that carry each code."""
     leading = np.shape(values)[:-1]
     flat = np.broadcast_to(values, (*leading, codes.size)).reshape(math.prod(leading), codes.size)
-    if codes.size > _LONG and len(flat):
+    if count == 1:
+        sums = flat.sum(axis=1, dtype=np.float64)
+    elif codes.size > _LONG and len(flat):
         sums = np.stack([np.bincount(codes, row, count) for row in flat])
     else:
         sums = np.bincount((codes + count * np.arange(len(flat))[:, None]).ravel(), flat.ravel(), len(flat) * count)

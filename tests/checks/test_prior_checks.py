@@ -86,3 +86,8 @@ def test_default_priors_predict_on_the_scale_of_the_data():
 @pytest.mark.parametrize("text", ["uniform(0, 100)", "uniform(0, 1e6)", "half_normal(1e4)", "exponential(1e-4)"])
 def test_a_vague_prior_is_no_finding(text):
     assert kinds_found(fit("gaussian", "y ~ x", table("gaussian"), priors={"sigma": text})) == []
+
+
+def test_sensitivity_needs_a_row():
+    with pytest.raises(ft.InputError, match="no rows"):
+        ft.fit("y ~ x", {"x": [1, 2, 3], "y": [1, 3, 2]}, family="gaussian").sensitivity({"x": []})

@@ -50,7 +50,7 @@ def test_moments_match_scipy(name, values):
     mean, variance, skewness = law.stats("mvs")
     np.testing.assert_allclose(family.mean(ETA), mean)
     np.testing.assert_allclose(family.noise(mean), variance)
-    np.testing.assert_allclose(np.broadcast_to(family.skewness(mean, variance), mean.shape), skewness, atol=1e-9)
+    np.testing.assert_allclose(np.broadcast_to(family.lean(mean) / np.sqrt(variance), mean.shape), skewness, atol=1e-9)
 
 
 @every_likelihood

@@ -9,6 +9,7 @@ from foretell.arrays import Floats
 from foretell.checks.findings import Finding
 from foretell.distributions.base import Distribution, quiet
 from foretell.distributions.gaps import gaps_from
+from foretell.errors import InputError
 from foretell.formula.block import Block
 from foretell.inference.predictions.targets import Targets
 from foretell.inference.solutions.fitted import Fitted
@@ -25,6 +26,8 @@ def changes_in_cdf(
     law: Distribution, under: Callable[[str, float], Distribution], owners: list[str]
 ) -> dict[str, float]:
     """For each prior, the largest change in the cdf of `law` `under` that prior made half and twice as wide."""
+    if law.shape == (0,):
+        raise InputError("there are no rows to predict, so no prior can change anything; give at least one")
     gaps = gaps_from(law, _LEVELS)
     return {owner: float(np.fmax.reduce([gaps(under(owner, k)) for k in (0.5, 2.0)], axis=None)) for owner in owners}
 

@@ -24,6 +24,7 @@ class Gamma(Family):
     advice: ClassVar[Mapping[str, str]] = {"heavy_tails": 'Try family="lognormal", whose upper tail is longer.'}
     complexity = 3
     discrete = False
+    is_shifted = True
     link = LOG
 
     def slopes(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:

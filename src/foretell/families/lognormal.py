@@ -32,9 +32,9 @@ class Lognormal(Gaussian):
     def variance_terms(self) -> Terms:
         return 0.0, 0.0, np.expm1(self.sigma**2)
 
-    def skewness(self, mean: Floats, variance: Floats) -> Floats:
+    def lean(self, mean: Floats) -> Floats:
         excess = np.expm1(self.sigma**2)
-        return (excess + 3) * np.sqrt(excess)
+        return (excess + 3) * excess * mean
 
     def summed(self, mean: Floats, variance: Floats) -> None:
         return None

@@ -28,6 +28,7 @@ class StudentT(Family):
     most_tied = 0.2
     reach = 9.0
     discrete = False
+    is_shifted = True
     link = IDENTITY
     prior_widths = Gaussian.prior_widths
 
@@ -54,7 +55,7 @@ class StudentT(Family):
     def variance_terms(self) -> Terms:
         return np.where(self.df > 2, self.sigma**2 * self.df / np.maximum(self.df - 2, 1e-300), np.inf), 0.0, 0.0
 
-    def skewness(self, mean: Floats, variance: Floats) -> Floats:
+    def lean(self, mean: Floats) -> Floats:
         return np.where(self.df > 3, 0.0, np.nan)
 
     def draw(self, eta: Floats, rng: np.random.Generator) -> Floats:

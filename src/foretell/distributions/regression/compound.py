@@ -12,6 +12,7 @@ from foretell.distributions.regression.averaging import average_log_density, ave
 from foretell.distributions.regression.bell import Bell
 from foretell.distributions.regression.blend import Blend, columns
 from foretell.distributions.regression.likelihood import Likelihood
+from foretell.distributions.regression.shifted import is_narrow, shifted_quantiles
 
 
 class Compound(Blend):
@@ -97,25 +98,32 @@ class Compound(Blend):
     def _quantile(self, q: Floats, upper: bool) -> Floats:
         if self._chance_of_none is not None and not (upper and q.min() < 1e-6):
             return np.heaviside((1 - q if upper else q) * (1 - search.TIE) - self._chance_of_none, 0.0)
-        if q.ndim or (found := self._walked([(q, upper)])) is None:
-            return super()._quantile(q, upper)
-        return found[0]
+        return super()._quantile(q, upper) if q.ndim else self._quantiles([(q, upper)])[0]
 
     def _interval(self, level: float) -> tuple[Floats, Floats]:
-        tail = np.asarray((1 - level) / 2)
-        if self._chance_of_none is not None or (found := self._walked([(tail, False), (tail, True)])) is None:
+        if self._chance_of_none is not None:
             return super()._interval(level)
-        return found[0], found[1]
+        tail = np.asarray((1 - level) / 2)
+        lower, upper = self._quantiles([(tail, False), (tail, True)])
+        return lower, upper
 
-    def _walked(self, tails: list[tuple[Floats, bool]]) -> Floats | None:
-        """The quantiles of these lower or upper tails, in rising order, if a walk is the quicker way."""
-        levels = np.array([1 - q if upper else q for q, upper in tails])
-        if not mixed_walk.pays(self.likelihood, self.eta, levels):
-            return None
-        found = mixed_walk.walked(self.likelihood, self.weights, self.eta, levels, self._quantile_guess(*tails[-1])[0])
-        for counts, tail in zip(found, tails, strict=True):
-            if len(left := np.flatnonzero(np.isnan(counts))):
-                counts[left] = search.quantile(self._take(left), *tail)
+    def _quantiles(self, tails: list[tuple[Floats, bool]]) -> list[Floats]:
+        """The quantiles of these lower or upper tails, in rising order: by a shortcut, and where it fails a search."""
+        likelihood, levels = self.likelihood, np.array([1 - q if upper else q for q, upper in tails])
+        if mixed_walk.pays(likelihood, self.eta, levels):
+            found = list(
+                mixed_walk.walked(likelihood, self.weights, self.eta, levels, self._quantile_guess(*tails[-1])[0])
+            )
+        elif self.weights.shape[1] == 1 and is_narrow(likelihood, self.eta):
+            noise = Compound(likelihood, self.weights, Bell(0 * self.weights, 0 * self.weights))
+            found = [
+                shifted_quantiles(likelihood, self.weights, self.eta, search.quantile(noise, *tail)) for tail in tails
+            ]
+        else:
+            return [search.quantile(self, *tail) for tail in tails]
+        for values, tail in zip(found, tails, strict=True):
+            if len(left := np.flatnonzero(np.isnan(values))):
+                values[left] = search.quantile(self._take(left), *tail)
         return found
 
     def _quantile_guess(self, q: Floats, upper: bool) -> tuple[Floats, Floats]:

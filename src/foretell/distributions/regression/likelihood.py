@@ -24,6 +24,8 @@ class Likelihood(ABC):
     reach: ClassVar[float] = 5.0
     # Whether these are counts whose variance, mean + c·mean², fixes the ratio of neighbouring probabilities.
     has_ratio: ClassVar[bool] = False
+    # Whether the outcome, on the link's scale, is η plus a noise that does not depend on η.
+    is_shifted: ClassVar[bool] = False
 
     @abstractmethod
     def slopes(self, y: Floats, eta: Floats) -> tuple[Floats, Floats, Floats]:
@@ -91,21 +93,22 @@ class Likelihood(ABC):
     def noise(self, mean: Floats, spread: Floats | float = 0.0) -> Floats:
         """E Var[Y | η], when E[Y | η] has this mean and this variance."""
         constant, linear, square = self.variance_terms()
-        curved = np.where(square == 0, 0.0, square * (mean * mean + spread))
-        return np.maximum(constant + linear * mean + curved, 0.0)
+        # A term that is absent must stay so where the mean is infinite.
+        variance = constant + (linear * mean if np.any(linear) else np.zeros(np.shape(mean)))
+        return np.maximum(variance + square * (mean * mean + spread), 0.0) if np.any(square) else variance
 
-    def skewness(self, mean: Floats, variance: Floats) -> Floats:
-        """The skewness given η. This holds in every natural exponential family."""
+    def lean(self, mean: Floats) -> Floats:
+        """The third central moment over the variance, given η. This holds in every natural exponential family."""
         _, linear, square = self.variance_terms()
-        return (linear + 2 * square * mean) / np.sqrt(np.maximum(variance, 1e-300))
+        return linear + 2 * square * mean
 
     def near_quantile(self, eta: Floats, z: Floats) -> Floats:
         """Roughly the outcome whose normal score is `z`, by the Wilson–Hilferty cube."""
         mean = self.mean(eta)
-        variance = self.noise(mean)
-        lean = np.clip(self.skewness(mean, variance), -4.0, 4.0) / 6
-        step = z - lean
-        return mean + np.sqrt(variance) * step * (1 + lean * step * (1 + lean * step / 3))
+        sd = np.sqrt(self.noise(mean))
+        bend = np.clip(self.lean(mean) / np.maximum(sd, 1e-150), -4.0, 4.0) / 6
+        step = z - bend
+        return mean + sd * step * (1 + bend * step * (1 + bend * step / 3))
 
     def summed(self, mean: Floats, variance: Floats) -> tuple[Likelihood, Floats] | None:
         """The likelihood and η of a sum of outcomes with this mean and variance, where sums keep the form."""

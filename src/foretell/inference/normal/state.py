@@ -69,8 +69,9 @@ class State:
         """How η moves with `moves` of the dense vector, `(nodes, size, j)`, the lead effects following."""
         result = layout.entries(block).times(moves.mT).mT
         if self.lead is not None and self.lead.coupling is not None and layout.lead is not None:
-            following = self.lead.coupling.times(moves)[:, block.codes[layout.lead]]
-            result -= np.einsum("knqj,nq->knj", following, block.z[layout.lead])
+            following = self.lead.coupling.times(moves)
+            for column, z in enumerate(block.z[layout.lead].T):
+                result -= (following[:, :, column].mT.take(block.codes[layout.lead], axis=2) * z).mT
         return result
 
     def shared_variance(self, layout: Layout, block: Block) -> Floats:

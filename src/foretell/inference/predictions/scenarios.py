@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from scipy import special
@@ -57,38 +57,54 @@ class Scenarios:
         posterior, order = self.posterior, np.argsort(self.nodes, kind="stable")
         labels = [np.unique(codes, return_inverse=True)[1] for codes in block.codes]
 
+        # With many rows a run has few draws, and the next runs have the same nodes.
+        @lru_cache(maxsize=4)
+        def rows_at(*nodes: int) -> _Rows:
+            return _Rows(posterior.at(np.array(nodes)), block, labels)
+
         def run(draws: slice) -> T:
-            rng = np.random.default_rng([self.seed, draws.start])
-            chosen = order[draws]
-            likelihood = posterior.family.given(take(posterior.hyper.own, self.nodes[chosen]), block.trials)
-            return function(likelihood, self._eta(block, labels, chosen, rng), rng)
+            rng, chosen = np.random.default_rng([self.seed, draws.start]), order[draws]
+            nodes, local = np.unique(self.nodes[chosen], return_inverse=True)
+            eta = rows_at(*nodes).eta(local, self.errors[chosen], rng) if len(chosen) else np.empty((0, len(block)))
+            return function(
+                posterior.family.given(take(posterior.hyper.own, self.nodes[chosen]), block.trials), eta, rng
+            )
 
         size = CELLS // (len(block) * width + posterior.layout.size)
         return take(join(parallel_map(run, slices(len(order), size))), np.argsort(order))
 
-    def _eta(self, block: Block, labels: list[Ints], chosen: Ints, rng: np.random.Generator) -> Floats:
-        if not len(chosen):
-            return np.empty((0, len(block)))
-        nodes, local = np.unique(self.nodes[chosen], return_inverse=True)
-        posterior, supply = self.posterior.at(nodes), self.errors[chosen]
-        layout, state, known = posterior.layout, posterior.state, posterior.known(block)
+
+class _Rows:
+    """What the draws of a block's η at some nodes share. Rows with one of `labels` share that factor's effect."""
+
+    def __init__(self, posterior: Posterior, block: Block, labels: list[Ints]) -> None:
+        self.posterior, self.known, self.labels = posterior, posterior.known(block), labels
+        self.centre, self.loadings = posterior.state.centre(posterior.layout, self.known), posterior.own_loadings(block)
+        self.bend = None
+        if (skew := posterior.lead_skew(block)) is not None and (lead := posterior.layout.lead) is not None:
+            firsts = np.unique(labels[lead], return_index=True)[1]
+            self.bend = Bell.skewed(np.zeros(1), np.ones(1), skew[:, firsts]).bend
+
+    def eta(self, nodes: Ints, supply: Floats, rng: np.random.Generator) -> Floats:
+        """One draw for each of the sorted `nodes`. Its first errors come from its row of `supply`."""
+        layout, state = self.posterior.layout, self.posterior.state
 
         def errors(count: int) -> Floats:
             nonlocal supply
             taken, supply = supply[:, :count], supply[:, count:]
-            return np.hstack([taken, rng.standard_normal((len(chosen), count - taken.shape[1]))])
+            return np.hstack([taken, rng.standard_normal((len(nodes), count - taken.shape[1]))])
 
-        eta = state.centre(layout, known)[local]
+        eta = self.centre[nodes]
         if state.root is not None:
             shared = errors(state.root.shape[2])
-            for node, draws in split_by(local):
-                moves = state.root[node] @ shared[draws].T
-                eta[draws] += take(state, slice(node, node + 1)).response(layout, known, moves[None])[0].T
-        for factor, loadings in posterior.own_loadings(block).items():
-            shape = (len(chosen), labels[factor].max() + 1, loadings.shape[2])
-            own = errors(shape[1] * shape[2]).reshape(shape)[:, labels[factor]]
-            if factor == layout.lead and (skew := posterior.lead_skew(block)) is not None:
-                bend = Bell.skewed(np.zeros(1), np.ones(1), skew).bend
-                own = Bell(np.zeros(1), np.ones(1), None if bend is None else bend[local]).at(own)
-            eta += np.einsum("snq,snq->sn", loadings[local], own)
+            for node, draws in split_by(nodes):
+                moves, run = state.root[node] @ shared[draws].T, slice(draws[0], draws[-1] + 1)
+                eta[run] += take(state, slice(node, node + 1)).response(layout, self.known, moves[None])[0].T
+        for factor, loadings in self.loadings.items():
+            shape = (len(nodes), self.labels[factor].max() + 1, loadings.shape[2])
+            own = errors(shape[1] * shape[2]).reshape(shape)
+            if factor == layout.lead and self.bend is not None:
+                own = Bell(np.zeros(1), np.ones(1), self.bend[nodes]).at(own)
+            own = own.take(self.labels[factor], axis=1)
+            eta += np.einsum("snq,snq->sn", loadings[nodes] if len(loadings) > 1 else loadings, own)
         return eta

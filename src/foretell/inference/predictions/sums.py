@@ -62,12 +62,13 @@ class Sums:
         """The first `count` cumulants of each sum, given each scenario: `(count, draws, sums)`."""
 
         def of_rows(likelihood: Family, eta: Floats, _: np.random.Generator) -> Floats:
-            parts = [likelihood.mean(eta)]
+            parts = np.empty((len(eta), count, eta.shape[1]))
+            parts[:, 0] = mean = likelihood.mean(eta)
             if count > 1:
-                parts.append(likelihood.noise(parts[0]))
+                parts[:, 1] = variance = likelihood.noise(mean)
             if count > 2:
-                parts.append(likelihood.skewness(*parts) * parts[1] * np.sqrt(parts[1]))
-            return np.stack(parts, axis=1)
+                parts[:, 2] = variance * likelihood.lean(mean)
+            return parts
 
         return np.moveaxis(self._added(of_rows, count), 1, 0)
 
