@@ -20,6 +20,7 @@ _RESTS, _CONTRADICTED = 0.05, 1e-3
 # A prior that supplies less than this share of a parameter's precision cannot move predictions that far.
 _INFLUENTIAL = 0.02
 _PROBE_ROWS = 40
+_WIDTHS = (0.5, 2.0)
 
 
 def changes_in_cdf(
@@ -29,20 +30,26 @@ def changes_in_cdf(
     if law.shape == (0,):
         raise InputError("there are no rows to predict, so no prior can change anything; give at least one")
     gaps = gaps_from(law, _LEVELS)
-    return {owner: float(np.fmax.reduce([gaps(under(owner, k)) for k in (0.5, 2.0)], axis=None)) for owner in owners}
+    return {owner: float(np.fmax.reduce([gaps(under(owner, k)) for k in _WIDTHS], axis=None)) for owner in owners}
 
 
 @quiet
 def sensitivity(
     fitted: Fitted, rows: Callable[[], Block], targets: Targets, owners: list[str], quickly: bool = False
 ) -> dict[str, float]:
-    """`changes_in_cdf` for these targets, by refitting. `rows` loads the training rows."""
+    """`changes_in_cdf` for these targets, by refitting unless a change is slight. `rows` loads the training rows."""
+    tilts = {(owner, k): fitted.tilted(fitted.priors.widened(owner, k)) for owner in owners for k in _WIDTHS}
+    laws = {key: found.predictive(targets) for key, found in tilts.items() if found is not None}
+    slight = [owner for owner in owners if all((owner, k) in laws for k in _WIDTHS)]
+    changes = changes_in_cdf(fitted.predictive(targets), lambda *key: laws[key], slight) if slight else {}
 
-    def under(owner: str, factor: float) -> Distribution:
+    def refitted(owner: str, factor: float) -> Distribution:
         return fitted.with_priors(fitted.priors.widened(owner, factor), rows, quickly).predictive(targets)
 
-    # A quick fit is compared with a quick one, so that their errors cancel.
-    return changes_in_cdf(under("", 1.0) if quickly else fitted.predictive(targets), under, owners)
+    if others := [owner for owner in owners if owner not in slight]:
+        # A quick fit is compared with a quick one, so that their errors cancel.
+        changes |= changes_in_cdf(refitted("", 1.0) if quickly else fitted.predictive(targets), refitted, others)
+    return {owner: changes[owner] for owner in owners}
 
 
 @quiet

@@ -16,7 +16,7 @@ from foretell.tables.progress import with_progress
 from foretell.tables.reading import Conventions, Reading, choose_reading
 from foretell.tables.table import Table, row_number
 
-_SAMPLE_CELLS = 20_000
+_SAMPLE_CELLS, _TOP_COLUMNS = 20_000, 50
 BATCH_CELLS = 2_000_000
 # Polars computes added columns on its own thread, where Ctrl-C takes effect only between batches.
 _EXTENDED_ROWS = 65_536
@@ -49,6 +49,7 @@ class LazySource(Source):
         self._what = what
         self._place = place
         self._readings: dict[str, Reading] = {}
+        self._top: dict[int, pl.DataFrame] = {}
         with reporting(what):
             self._schema = query.collect_schema()
         self.columns = tuple(self._schema)
@@ -68,7 +69,17 @@ class LazySource(Source):
         return self._readings[name]
 
     def _first_cells(self, name: str, count: int) -> pl.Series:
+        if self._conventions.from_file and not (cells := self._top_of(name, count)).has_nulls():
+            return cells
         return self._run(self._query.select(pl.nth(self.columns.index(name))).drop_nulls().head(count)).to_series()
+
+    def _top_of(self, name: str, count: int) -> pl.Series:
+        """Reading the top of a file costs much the same for many columns as for one."""
+        run, place = divmod(self.columns.index(name), _TOP_COLUMNS)
+        if run not in self._top:
+            columns = list(range(len(self.columns))[run * _TOP_COLUMNS :][:_TOP_COLUMNS])
+            self._top = {run: self._run(self._query.select(pl.nth(columns)).head(count))}
+        return self._top[run].to_series(place)
 
     def _judge(self, name: str) -> Judge:
         return lambda _: self._reading(name)
@@ -123,7 +134,7 @@ class LazySource(Source):
                 self._query if limit is None else self._query.head(limit), _EXTENDED_ROWS
             ):
                 table = self._table(frame, start)
-                typed = [table.column(name).for_output().cast(kind).alias(name) for name, kind in types.items()]
+                typed = [table.column(name).typed.cast(kind).alias(name) for name, kind in types.items()]
                 result = attach_to_polars(frame.with_columns(typed), added_columns(function, names, table))
                 result = result if predicate is None else result.filter(predicate)
                 yield result if wanted is None else result[wanted]

@@ -10,6 +10,8 @@ CURRENCY_NAMES = r"US\$|R\$|EUR|USD|GBP|CHF"
 _CURRENCY = rf"\p{{Sc}}|{CURRENCY_NAMES}"
 # Leading zeros, and more digits than a float keeps, belong to identifiers.
 IDENTIFIER = r"^0[0-9]+$|^[0-9]{16,}$"
+# A fraction among the first cells spares a long column its second reading.
+_GLANCE = 1000
 
 
 def _grammar(decimal: Mark) -> str:
@@ -23,6 +25,8 @@ def _grammar(decimal: Mark) -> str:
 def parse_plain(cells: pl.Series) -> pl.Series:
     """Read numbers written as a program writes them, as integers if all are. Other cells become null."""
     numbers = cells.cast(pl.Float64, strict=False)
+    if len(cells) > _GLANCE and parse_plain(cells.head(_GLANCE)).dtype.is_float():
+        return numbers
     integers = cells.cast(pl.Int64, strict=False)
     return integers if integers.null_count() == numbers.null_count() else numbers
 

@@ -164,9 +164,17 @@ class TextColumn(Column):
         """Return numbers and dates from a file with their types, and anything else exactly as it came in."""
         if not (self.reading.from_file and self.is_numeric) or self.number_flaw:
             return self.raw
-        # 12E3 and +4930123 may be identifiers, and so may 1.1 beside 1.10.
-        is_respelled = self._cells.str.contains(r"^0[0-9]+$|^[0-9]+[eE][0-9]+$|^\+[0-9]{7}|%").any()
-        return self.raw if is_respelled or self._cells.n_unique() > self._parsed.n_unique() else self._parsed
+        return self.raw if self._may_be_identifiers() else self._parsed
+
+    def _may_be_identifiers(self) -> bool:
+        """007, 12E3 and +4930123 may be, and so may 1.1 beside 1.10. The quick tests spare most cells the slow ones."""
+        cells = self._cells
+        unpointed = cells.filter(~cells.str.contains(".", literal=True))
+        if unpointed.str.contains(r"^(0[0-9]+|[0-9]+[eE][0-9]+)$").any() or cells.str.contains("%", literal=True).any():
+            return True
+        if cells.filter(cells.str.starts_with("+")).str.contains(r"^\+[0-9]{7}").any():
+            return True
+        return (distinct := self._parsed.n_unique()) < len(cells) and cells.n_unique() > distinct
 
     @property
     def typed(self) -> pl.Series:

@@ -30,6 +30,7 @@ from foretell.inference.routes.start import starting_point
 from foretell.inference.rows import HeldRows, Rows, no_rows, training_rows
 from foretell.inference.setup import Setup
 from foretell.inference.solutions.fitted import Counts, Fitted, LeftOut, extended, without_by
+from foretell.inference.tilting import tilted
 from foretell.priors.coefficients import Priors
 from foretell.tables.source import Source
 from foretell.tables.stacking import concat_sources
@@ -130,6 +131,15 @@ class Approximate(Fitted):
 
     def with_priors(self, priors: Priors, rows: Callable[[], Block], quickly: bool = False) -> Self:
         return replace(self, priors=priors).refitted(rows(), quickly)
+
+    def tilted(self, priors: Priors) -> Self | None:
+        fits = []
+        for group, fit in enumerate(self.fits):
+            pair = take((self.priors, priors), slice(group, group + 1))
+            if (posterior := tilted(self.setup, fit.posterior, *pair)) is None:
+                return None
+            fits.append(replace(fit, posterior=posterior))
+        return replace(self, fits=tuple(fits))
 
     def score_against(self, fewer: Self, row: Block) -> float:
         family = self.setup.family

@@ -75,6 +75,10 @@ class Fitted(Solution):
         """The fit under other priors. `rows` loads the training rows, if they are needed."""
         return replace(self, priors=priors)
 
+    def tilted(self, priors: Priors) -> Solution | None:
+        """What predicts as `with_priors` would, where a refit is dear and the priors change too little to need it."""
+        return None
+
     def score_against(self, fewer: Self, row: Block) -> float | None:
         """The log score of a `row` from the marginal likelihoods with it and without it, if that is needed.
 
