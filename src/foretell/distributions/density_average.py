@@ -1,23 +1,31 @@
 """E f(Z) as the integral of f times the density, for smooth laws whose quantiles are dear."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from foretell.arrays import Floats, Ints
+from foretell.distributions.base import Distribution
+from foretell.distributions.expectation import average, first_pieces
 from foretell.distributions.quadrature import Integrand, integrate, subdivided
-
-if TYPE_CHECKING:
-    from foretell.distributions.base import Distribution
+from foretell.threads import slices
 
 # Z, or log Z, is centre + spread × sinh(w). In w even a heavy tail falls exponentially.
 _REACH = np.array([1.5, 3, 6, 12, 24, 48])[:, None]
 _KNOTS = np.vstack([-_REACH[::-1], [[0]], _REACH])
 # A regression's density is itself right to about five digits. A panel's error is far below its estimate.
 _NEGLIGIBLE, _TOLERANCE, _MASS_ERROR = 1e-9, 1e-5, 1e-4
+_BLOCK = 4096
 
 
-def by_density(laws: Distribution, f: Integrand, rows: Ints, problems: Ints, pieces: int) -> Floats:
+def density_average(law: Distribution, f: Integrand, rows: Ints) -> Floats:
+    """Return E f(Z, problem) for each problem: by the density, and where that is unsound by the quantiles."""
+    problems, pieces = np.arange(rows.size), first_pieces(rows)
+    found = np.concatenate([_by_density(law, f, rows, problems[part], pieces) for part in slices(rows.size, _BLOCK)])
+    left = np.flatnonzero(np.isnan(found))
+    found[left] = average(law, lambda x, i: f(x, left[i]), rows[left], pieces)
+    return found
+
+
+def _by_density(laws: Distribution, f: Integrand, rows: Ints, problems: Ints, pieces: int) -> Floats:
     """Return E f(Z, problem), or NaN where a tail is too long or the density does not integrate to 1."""
     law, count = laws._take(rows[problems]), problems.size
     low, high = law.support()

@@ -8,7 +8,6 @@ from scipy.special import ndtr
 
 from foretell.arrays import Floats, Ints
 from foretell.codes import evenly
-from foretell.distributions.density_average import by_density
 from foretell.distributions.quadrature import Integrand, add_up, integrate, subdivided
 from foretell.distributions.row_function import RowFunction
 from foretell.distributions.search import at_scores, rows_at
@@ -37,15 +36,12 @@ def expect(law: Distribution, f: Callable[[Any], Any]) -> Floats:
 
 def careful_average(law: Distribution, f: Integrand, rows: Ints, most_pieces: int = 64) -> Floats:
     """Return `average` for an `f` that may be rough, starting from finer panels where the problems are few."""
-    from foretell.distributions.regression.stitched import Stitched
+    return average(law, f, rows, first_pieces(rows, most_pieces))
 
-    pieces, found = int(np.clip(128 // max(rows.size, 1), 1, most_pieces)), np.full(rows.size, np.nan)
-    if isinstance(law, Stitched) and not law.discrete:  # Each of its quantiles is a search.
-        for part in slices(rows.size, _BLOCK):
-            found[part] = by_density(law, f, rows, np.arange(part.start, part.stop), pieces)
-    left = np.flatnonzero(np.isnan(found))
-    found[left] = average(law, lambda x, i: f(x, left[i]), rows[left], pieces)
-    return found
+
+def first_pieces(rows: Ints, most: int = 64) -> int:
+    """Return how many pieces each first panel can afford."""
+    return int(np.clip(128 // max(rows.size, 1), 1, most))
 
 
 def average(law: Distribution, f: Integrand, rows: Ints, pieces: int | None = None) -> Floats:

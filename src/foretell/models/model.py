@@ -190,6 +190,8 @@ class Model:
         from foretell.checks.prior_checks import sensitivity
 
         targets, owners = predicting.targets(self._fitted.setup, new, "fitted")[0], self._fitted.priors.owners
+        if self._fitted.needs_old_rows:
+            _ = self.training  # any prior may call for a refit, so a model without its rows is always refused
         changes = sensitivity(
             self._fitted, lambda: self._checks.holdout.block, targets, owners, bool(self._design.factors)
         )

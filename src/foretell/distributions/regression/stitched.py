@@ -9,6 +9,8 @@ import numpy as np
 from foretell.arrays import Floats, Ints
 from foretell.codes import as_run, split_by
 from foretell.distributions.base import Distribution
+from foretell.distributions.density_average import density_average
+from foretell.distributions.quadrature import Integrand
 from foretell.threads import parallel_map, slices
 
 type Part = tuple[Ints, Callable[[], Distribution]]
@@ -98,6 +100,10 @@ class Stitched(Distribution):
 
     def _mode(self) -> Floats:
         return self.gather(lambda law, _: law._mode())
+
+    def _expect(self, f: Integrand, rows: Ints) -> Floats:
+        # Each quantile of a continuous row is a search.
+        return super()._expect(f, rows) if self.discrete or not rows.size else density_average(self, f, rows)
 
     def _support(self) -> tuple[Floats, Floats]:
         return self._ends
