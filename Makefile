@@ -55,5 +55,5 @@ $(BIN)/uv:
 # The peers live apart: one of them installs a package named `tests`, which would hide ours.
 .venv-peers/has-peers: pyproject.toml | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv-peers
-	$(INSTALL) --python .venv-peers --all-extras --group peers
+	$(INSTALL) --python .venv-peers --extra dask --group peers
 	@touch $@

@@ -146,20 +146,18 @@ def _prepared(setup: Setup, block: Block) -> Block:
 
 
 def _simplest_tame(scores: dict[type[Family], Validation]) -> tuple[str, str]:
-    """The log score forgives an absurd interval, so a family that often gives one is passed over if it can be."""
-    left = dict(scores)
-    while left:
-        name, reason = _simplest(left)
-        found = left.pop(FAMILIES[name])
-        if FAMILIES[name].link is LOG and len(runaway_rows(found)) > _RUNAWAY_SHARE * len(found.outcome):
-            continue
-        if passed := [family.name for family in scores if family not in left and family.name != name]:
-            reason += f" Under {' and '.join(passed)}, predictions run away; try log() of any skewed predictor."
+    """The log score forgives an absurd interval, so a log link that often gives one is passed over if it can be."""
+    name, reason = _simplest(scores)
+    found, linear = scores[FAMILIES[name]], {family: scores[family] for family in scores if family.link is not LOG}
+    if FAMILIES[name] in linear or not linear or len(runaway_rows(found)) <= _RUNAWAY_SHARE * len(found.outcome):
         return name, reason
-    return _simplest(scores)
+    instead, reason = _simplest(linear, "Of the families without a log link")
+    return instead, f"Under {name} some predictions run away; try log() of any skewed predictor. {reason}"
 
 
-def _simplest(scores: Mapping[type[Family], Validation]) -> tuple[str, str]:
+def _simplest(
+    scores: Mapping[type[Family], Validation], among: str = "Of the families that suit the outcome"
+) -> tuple[str, str]:
     def pointwise(family: type[Family]) -> Floats:
         return np.nan_to_num(scores[family].pointwise, nan=-1e6, neginf=-1e6)
 
@@ -179,4 +177,4 @@ def _simplest(scores: Mapping[type[Family], Validation]) -> tuple[str, str]:
     )
     why = "predicts left-out rows best" if chosen is best else "is the simplest that is not clearly worse than the best"
     scored = f" (log score beside it: {others})" if others else ""
-    return chosen.name, f"Of the families that suit the outcome, {chosen.name} {why}{scored}."
+    return chosen.name, f"{among}, {chosen.name} {why}{scored}."
