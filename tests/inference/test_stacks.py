@@ -57,3 +57,16 @@ def test_a_stacked_model_is_saved_and_updated(tmp_path):
     np.testing.assert_array_equal(loaded.predict(new).interval(), model.predict(new).interval())
     twice = fit("gamma", "y ~ x", pl.concat([data, data]), by="shop")
     assert gap(loaded.update(data, previous=data).predict(new), twice.predict(new)) < 0.003
+
+
+@pytest.mark.parametrize("groups", [3, 60])
+@pytest.mark.parametrize(("family", "name"), [("gamma", "shape"), ("student_t", "sigma")])
+def test_each_group_reports_its_own_parameter(family, name, groups):
+    rng, shop = np.random.default_rng(0), np.arange(groups).repeat(200)
+    truth = np.array([1.0, 5, 25])[np.arange(groups) % 3]
+    y = rng.gamma(truth[shop]) if family == "gamma" else rng.normal(0, truth[shop])
+    model = fit(family, "y ~ 1", {"y": y, "shop": shop}, by="shop")
+    law = model.parameter(name)
+    np.testing.assert_allclose(law.mean(), truth, rtol=0.4)
+    np.testing.assert_allclose(law.median(), [row.median() for row in law])
+    np.testing.assert_allclose(model.summary().filter(parameter=name)["mean"], law.mean())

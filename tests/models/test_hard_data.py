@@ -191,3 +191,38 @@ def test_check_names_a_runaway_prediction():
 
     assert "row 150" in found("after ~ before")["runaway"]
     assert "runaway" not in found("after ~ log(before)")
+
+
+@pytest.mark.parametrize(("family", "name"), [("gaussian", "sigma"), ("gamma", "shape")])
+def test_a_parameter_stays_within_its_uniform_prior(family, name):
+    model = fit(family, "y ~ 1", {"y": [1.0, 4, 9, 3, 7]}, priors={name: "uniform(0.5, 2)"})
+    law, draws = model.parameter(name), model.draws(50_000, rng=0)[name]
+    assert (law.support(), law.sf(2), law.cdf(0.49)) == ((0.5, 2), 0, 0)
+    assert 0.5 <= min(draws.min(), law.ppf(1e-12)) <= max(draws.max(), law.isf(1e-12)) <= 2
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_check_names_skewed_noise(side):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=1000)
+    found = {
+        each.kind: each.evidence
+        for each in ft.fit("y ~ x", {"x": x, "y": x + side * rng.exponential(size=1000)}).check()
+    }
+    assert f"mostly {'above' if side > 0 else 'below'}" in found["skew"]
+    assert "underdispersion" not in found
+
+
+def test_check_names_exact_zeros_among_amounts_but_not_among_rounded_values():
+    rng = np.random.default_rng(0)
+
+    def kinds(y):
+        return {each.kind for each in fit("gaussian", "y ~ 1", {"y": y}).check()}
+
+    assert "excess_zeros" in kinds(rng.gamma(3, size=400) * (rng.random(400) > 0.3))
+    assert "excess_zeros" not in kinds(np.round(rng.normal(size=400)))
+
+
+def test_check_has_nothing_to_say_of_an_outcome_that_the_groups_settle():
+    group = np.arange(200) % 10
+    assert not fit("gaussian", "y ~ 1 + (1 | g)", {"y": np.sin(group), "g": group}).check()

@@ -232,3 +232,21 @@ def test_no_trials_predict_zero(kind):
     law = model_of(kind).predict({"x": [0, 0], "n": [0, 3]})
     assert (law.mean()[0], law.var()[0], law.pmf(0)[0], law.ppf(LEVELS)[:, 0].max()) == (0, 0, 1, 0)
     assert gap(law[1], law.total()) < 0.005
+
+
+@pytest.mark.parametrize("family", ["negative_binomial", "gamma"])
+@pytest.mark.parametrize("days", [1, 22])
+def test_a_total_over_shops_of_unlike_spread_matches_joint_draws(family, days):
+    rng, shop = np.random.default_rng(0), np.arange(12).repeat(4)
+    y = rng.negative_binomial(2, 0.2, shop.size) if family == "negative_binomial" else rng.gamma(2, 4, shop.size)
+    model = fit(family, "y ~ x", {"y": y, "x": rng.normal(size=shop.size), "shop": shop}, by="shop")
+    law = model.predict({"shop": np.arange(12).repeat(days), "x": 0.5})
+    assert gap_to_draws(law.total(), law.rvs(30_000, rng=0).sum(axis=1)) < 0.01
+
+
+@pytest.mark.parametrize("family", ["negative_binomial", "gamma"])
+@pytest.mark.parametrize("rows", [50, 400])
+def test_a_total_that_one_wild_row_leads_keeps_the_others_as_its_floor(family, rows):
+    model = fit(family, "y ~ x", table(family, 500), priors={"shape": 0.3, "Intercept": 0, "x": 1})
+    law = model.predict({"x": [np.log(2 * rows)] + [0] * rows})
+    assert gap_to_draws(law.total(), law.rvs(30_000, rng=0).sum(axis=1)) < 0.01

@@ -7,6 +7,8 @@ import pytest
 
 from foretell.errors import InputError
 from foretell.tables import lazy, worksheet
+from foretell.tables.delimited import scan_delimited
+from foretell.tables.reading import Conventions
 from foretell.tables.source import open_table, refuse_overwrite, write_table
 
 SUFFIXES = ["csv", "tsv", "parquet", "xlsx"]
@@ -89,3 +91,14 @@ def test_an_output_never_overwrites_an_input(tmp_path):
     for output, pattern in [(data, data), (link, data), (data, tmp_path / "*.csv")]:
         with pytest.raises(InputError, match="would overwrite"):
             refuse_overwrite(output, [pattern])
+
+
+def test_a_long_identifier_in_a_late_batch_keeps_its_digits(tmp_path, monkeypatch):
+    monkeypatch.setattr("foretell.tables.lazy._SAMPLE_CELLS", 10)
+    monkeypatch.setattr("foretell.tables.lazy.BATCH_CELLS", 40)
+    accounts = [*map(str, range(99)), "12345678901234567891"]
+    (path := tmp_path / "large.csv").write_text("x,account\n" + "".join(f"1,{account}\n" for account in accounts))
+    source = scan_delimited(path, Conventions(from_file=True))
+    assert (
+        source.with_columns(lambda table: {"y": np.zeros(len(table))}, ["y"]).collect()["account"].to_list() == accounts
+    )

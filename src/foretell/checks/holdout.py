@@ -18,6 +18,8 @@ from foretell.threads import parallel_map
 
 # Refits may cost this many evaluations of the likelihood in all; a refit never costs less than this many rows do.
 _BUDGET, _OVERHEAD_ROWS = 2e7, 2000
+# Factoring the precision matrix counts as a row for this much of the cube of its size.
+_PRODUCTS_PER_ROW = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +33,9 @@ class Holdout:
     @cached_property
     def _affordable(self) -> int:
         """How many refits the budget allows."""
-        return int(_BUDGET / self.fitted.refit_cost / (len(self.block) / self.fitted.setup.groups + _OVERHEAD_ROWS))
+        setup = self.fitted.setup
+        rows = len(self.block) / setup.groups + _OVERHEAD_ROWS + setup.layout.size**3 / _PRODUCTS_PER_ROW
+        return int(_BUDGET / self.fitted.refit_cost / rows)
 
     def placed(self, values: np.ndarray, fill: float = np.nan) -> np.ndarray:
         """The used rows' values, among all the input rows."""

@@ -43,19 +43,12 @@ class Posterior:
         """The likelihood."""
         return FAMILIES[self.family_name]
 
-    def hyperparameter(self, name: str) -> Distribution:
-        """One hyperparameter's marginal law, as a single row."""
-        table, link = self.tables[name], hyper_link(name)
-        if np.ptp(table) < 1e-13:
-            return PointMass(link.mean(table[:1]))
-        return Tabulated(table[:, None], link=link)
-
     def hyperparameter_draws(self, name: str, nodes: Ints, rng: np.random.Generator) -> Floats:
         """A value for each of `nodes`, from the slice of the marginal law that the node stands for."""
         _, codes = np.unique(self.reported[name], return_inverse=True)
         shares = np.bincount(codes, self.weights)
         levels = np.cumsum(shares)[codes[nodes]] - shares[codes[nodes]] * rng.random(len(nodes))
-        return np.asarray(self.hyperparameter(name).ppf(np.clip(levels, 1e-12, 1 - 1e-12)))
+        return np.asarray(hyper_law(name, self.tables[name][:, None]).ppf(np.clip(levels, 1e-12, 1 - 1e-12)))
 
     def at(self, nodes: Ints) -> Posterior:
         """Some of the nodes."""
@@ -152,6 +145,12 @@ def central(weights: Floats) -> np.ndarray:
 def hyper_link(name: str) -> Link:
     """The link on whose scale a hyperparameter's quantiles are kept."""
     return onto(-1.0, 1.0) if name.startswith("cor[") else LOG
+
+
+def hyper_law(name: str, tables: Floats) -> Distribution:
+    """A hyperparameter's marginal law, with a row for each column of quantiles."""
+    link = hyper_link(name)
+    return PointMass(link.mean(tables[0])) if np.ptp(tables, axis=0).max() < 1e-13 else Tabulated(tables, link=link)
 
 
 def tabulate(values: dict[str, Floats], weights: Floats) -> dict[str, Floats]:

@@ -6,6 +6,7 @@ FINDING_TITLES = {
     "overdispersion": "The intervals are too narrow",
     "underdispersion": "The intervals are too wide",
     "excess_zeros": "There are more zeros than the model expects",
+    "skew": "The large misses are mostly on one side",
     "heavy_tails": "Large misses are too common",
     "outliers": "Some rows do not fit",
     "runaway": "Some predictions run away",

@@ -8,7 +8,7 @@ import polars as pl
 from foretell.arrays import Ints
 from foretell.tables.column import Column, Flaw, as_quantities
 from foretell.tables.dates import parse_dates
-from foretell.tables.numerals import currencies, parse_numerals, parse_plain
+from foretell.tables.numerals import IDENTIFIER, currencies, parse_numerals, parse_plain
 from foretell.tables.reading import Reading, clean, plain_spelling
 
 _MOST_CODES = 30
@@ -167,10 +167,13 @@ class TextColumn(Column):
         return self.raw if self._may_be_identifiers() else self._parsed
 
     def _may_be_identifiers(self) -> bool:
-        """007, 12E3 and +4930123 may be, and so may 1.1 beside 1.10. The quick tests spare most cells the slow ones."""
+        """007, 12E3, twenty digits and +4930123 may be, and so may 1.1 beside 1.10. The quick tests come first."""
         cells = self._cells
         unpointed = cells.filter(~cells.str.contains(".", literal=True))
-        if unpointed.str.contains(r"^(0[0-9]+|[0-9]+[eE][0-9]+)$").any() or cells.str.contains("%", literal=True).any():
+        if (
+            unpointed.str.contains(rf"{IDENTIFIER}|^[0-9]+[eE][0-9]+$").any()
+            or cells.str.contains("%", literal=True).any()
+        ):
             return True
         if cells.filter(cells.str.starts_with("+")).str.contains(r"^\+[0-9]{7}").any():
             return True

@@ -1,10 +1,10 @@
-"""Outlying rows, runaway predictions and heavy tails."""
+"""Outlying rows, runaway predictions, skew and heavy tails."""
 
 import numpy as np
 
 from foretell.arrays import Ints
 from foretell.checks.findings.records import Evidence, Seen
-from foretell.checks.findings.residuals import Residuals, significant
+from foretell.checks.findings.residuals import FEWEST_ROWS, Residuals, significant
 from foretell.checks.runaway import CHANCE, FACTOR, runaway_rows
 
 # A family that learns how heavy its tails are judges an extreme row a little harshly once that row is left out.
@@ -18,6 +18,10 @@ _NORMAL_RATIO = np.sqrt(2 / np.pi)
 _RATIO_VARIANCE = 1 - 3 / np.pi
 # Student's t with 10 degrees of freedom falls this far short of the normal ratio.
 _LEAST_SHORTFALL = 0.024
+
+_SKEW_CHANCE = 0.001  # on each side
+# The variance of z |z| less its regression on z, and its mean at a skewness of 0.4.
+_LEAN_VARIANCE, _LEAST_LEAN = 3 - 8 / np.pi, 0.106
 
 
 def stray_rows(residuals: Residuals, *, discrete: bool) -> Ints:
@@ -54,6 +58,22 @@ def runaway(evidence: Evidence) -> Seen:
     return {
         "runaway": f"Left out, {evidence.place(int(rows[0]))} is given a chance of over {CHANCE:.0%} of exceeding "
         f"{FACTOR:,} times the largest outcome.{more}"
+    }
+
+
+def skew(residuals: Residuals, *, discrete: bool) -> Seen:
+    """Test whether the misses on one side are larger, by the mean of z |z|. Counts are too coarse for that."""
+    if discrete or residuals.count < 2 * FEWEST_ROWS:
+        return {}
+    z = residuals.shift / np.sqrt(residuals.mean(residuals.square) + 1e-300)
+    lean, noise = residuals.net_mean(z * np.abs(z), [z])
+    variance = max(residuals.variance_of_sum(noise), _LEAN_VARIANCE * residuals.count)
+    if abs(lean) < _LEAST_LEAN or not significant(abs(lean) * residuals.count, variance, _SKEW_CHANCE):
+        return {}
+    above, below = (residuals.mean(side * residuals.shift > 1.96) for side in (1, -1))
+    return {
+        "skew": f"The large misses are mostly {'above' if lean > 0 else 'below'} the predictions: "
+        f"{above:.1%} of the rows lie above their 95% interval and {below:.1%} below it."
     }
 
 

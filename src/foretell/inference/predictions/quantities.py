@@ -97,7 +97,22 @@ class Hyperparameter(Quantity):
         return self.solution.hyperparameter(self.name, block.groups)
 
     def _drawn(self, posterior: Posterior, nodes: Ints, block: Block, eta: Floats, rng: np.random.Generator) -> Floats:
-        return posterior.hyperparameter_draws(self.name, nodes, rng)[:, None]
+        return self._limited(posterior.hyperparameter_draws(self.name, nodes, rng)[:, None])
+
+    def _limited(self, values: Floats) -> Floats:
+        """A table's tails go on past the bounds of a prior."""
+        return np.clip(values, *self.solution.limits(self.name))
+
+    def _support(self) -> tuple[Floats, Floats]:
+        low, high = super()._support()
+        return self._limited(low), self._limited(high)
+
+    def _quantile(self, q: Floats, upper: bool) -> Floats:
+        return self._limited(super()._quantile(q, upper))
+
+    def _interval(self, level: float) -> tuple[Floats, Floats]:
+        lower, upper = super()._interval(level)
+        return self._limited(lower), self._limited(upper)
 
 
 def draw_together(quantities: Sequence[Quantity], size: int, rng: np.random.Generator) -> list[Floats]:

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 # The noise of a sum of more rows than this is drawn from its cumulants, and not row by row.
 FEW_ROWS = 256
+# A law that is matched to a sum's mean and variance errs in its cdf by this much per unit of skewness that it misses.
+_PER_SKEW, _MATCHED = 0.1, 0.004
 
 
 @dataclass(frozen=True)
@@ -95,10 +97,18 @@ class Sums:
         likelihood = posterior.at(np.zeros(1, dtype=np.intp)).hyper.likelihood(posterior.family, self.block)
         if likelihood.summed(np.ones(1), np.ones(1)) is None:
             return self._simulated(likelihood)
-        mean, variance = self.cumulants(2)
-        mean = np.clip(mean, -1e150 if likelihood.link is IDENTITY else 1e-300, 1e150)
-        summed = likelihood.summed(mean, np.minimum(variance, 1e300))
+        # Sums keep the form exactly unless the variance has a term in the squared mean.
+        mean, variance, *third = self.cumulants(3 if np.any(likelihood.variance_terms()[2]) else 2)
+        mean, variance = (
+            np.clip(mean, -1e150 if likelihood.link is IDENTITY else 1e-300, 1e150),
+            np.minimum(variance, 1e300),
+        )
+        summed = likelihood.summed(mean, variance)
         assert summed is not None
+        if third:
+            missed = np.abs(third[0] / variance - summed[0].lean(mean)) / np.sqrt(variance)
+            if not np.fmin(_PER_SKEW * missed, 1.0).mean(axis=0).max() < _MATCHED:
+                return self._simulated(likelihood)
         return _smoothed(*summed)
 
     def _simulated(self, likelihood: Family) -> Distribution:
@@ -108,7 +118,7 @@ class Sums:
             draws = self._added(lambda law, eta, rng: _repeated(law, eta, rng, repeats), repeats)
         else:
             mean, variance, third = (np.repeat(part[:, None], 64, axis=1) for part in self.cumulants(3))
-            is_tame = likelihood.discrete | (np.abs(third) < variance**1.5)
+            is_tame = np.all(likelihood.bounds()[1] < np.inf) | (np.abs(third) < variance**1.5)
             parts = (np.where(is_tame, part, 1.0) for part in (mean, variance, third))
             draws = likelihood.draw_sum(*parts, np.random.default_rng(0))  # type: ignore[call-arg,arg-type]
             if not is_tame.all():
@@ -121,7 +131,7 @@ class Sums:
         low, high = (
             add_by_code(np.broadcast_to(end, len(self.block)), self.codes, self.count) for end in likelihood.bounds()
         )
-        return tabulate_counts(np.clip(draws, low, high), low, high)
+        return tabulate_counts(np.clip(np.round(draws), low, high), low, high)
 
 
 def _repeated(likelihood: Family, eta: Floats, rng: np.random.Generator, repeats: int) -> Floats:

@@ -18,7 +18,7 @@ from foretell.distributions.regression.stitched import Part, Stitched
 from foretell.formula.block import Block
 from foretell.inference.hyper.names import reported_names
 from foretell.inference.known import plugged_in
-from foretell.inference.posterior import Posterior
+from foretell.inference.posterior import Posterior, hyper_law, hyper_link
 from foretell.inference.predictions.observations import Observations
 from foretell.inference.predictions.quantities import Hyperparameter, Mean, Quantity, draw_together
 from foretell.inference.predictions.scenarios import Scenarios
@@ -102,7 +102,13 @@ class Solution(ABC):
 
     def hyperparameter(self, name: str, groups: Ints) -> Distribution:
         """A hyperparameter's law, for one of the `parts`."""
-        return self.posterior(int(groups[0])).hyperparameter(name)._take(np.zeros(len(groups), dtype=np.intp))
+        distinct, places = np.unique(groups, return_inverse=True)
+        tables = np.column_stack([self.posterior(group).tables[name] for group in distinct.tolist()])
+        return hyper_law(name, tables)._take(places)
+
+    def limits(self, name: str) -> tuple[float, float]:
+        """The least and greatest value that a hyperparameter's prior allows."""
+        return hyper_link(name).bounds
 
     def predictive(self, targets: Targets) -> Predictive:
         """The law of new observations."""

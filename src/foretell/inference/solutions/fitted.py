@@ -94,6 +94,13 @@ class Fitted(Solution):
     def left_out(self, block: Block) -> list[tuple[Ints, Callable[[], LeftOut]]]:
         """Leave out each training row: runs of the rows, each with a function that works out its result."""
 
+    def limits(self, name: str) -> tuple[float, float]:
+        low, high = super().limits(name)
+        if (law := self.priors.hyper.get(name)) is None or law.law not in {"uniform", "beta"}:
+            return low, high
+        least, most = law.built().support()
+        return max(low, float(least.min())), float(most.max())
+
     def before_data(self) -> Solution:
         """The parameters as the priors alone have them."""
         return Derived(self.setup, cache(partial(from_priors, self.setup, self.priors)))
