@@ -3,6 +3,8 @@
 import os
 import tempfile
 from contextlib import contextmanager
+from functools import partial
+from operator import itemgetter
 from pathlib import Path
 
 from benchmarks.harness import agree, costs, faster, in_fresh_process, job, resident_bytes, under
@@ -26,8 +28,11 @@ def _files(scale, count):
 
 def _measured(scale, fit, folder):
     """Return the seconds and slopes of fits to the first five files and to all, and this process's peak memory."""
-    few = scale.time(lambda: fit(str(folder / "00[0-4].parquet")), 3)
-    everything = scale.time(lambda: fit(str(folder / "*.parquet")), 1)
+    # The system may drop 4 GB of files from its cache, but not a tenth of them. The quickest run finds both there.
+    few, everything = (
+        min((scale.time(partial(fit, str(folder / names)), 1, lambda: None) for _ in range(4)), key=itemgetter(0))
+        for names in ("00[0-4].parquet", "*.parquet")
+    )
     return [(timing.seconds, *moments(timing.answer, SLOPES)) for timing in (few, everything)], resident_bytes()
 
 
