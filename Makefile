@@ -11,8 +11,9 @@ INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --editable . --requi
 demo: .venv/has-foretell
 	$(BIN)/foretell predict "dist ~ speed" examples/cars.csv --new examples/cars_new.csv --family gamma --above 60
 
+# The two workers fill two cores, where idle BLAS threads would spin.
 test: .venv/has-test
-	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 lint: .venv/has-lint
 	$(BIN)/ruff check

@@ -10,6 +10,7 @@ from benchmarks.calibration import OWN_PRIORS, run_cell
 
 @pytest.mark.parametrize("grouped", [False, True])
 @pytest.mark.parametrize("family", OWN_PRIORS)
+@pytest.mark.slow
 def test_intervals_cover_data_simulated_from_the_prior(family, grouped, monkeypatch):
     monkeypatch.setitem(sys.modules, "nutpie", None)
     cell = run_cell(family, grouped, rows=10, sets=12 if grouped else 40)

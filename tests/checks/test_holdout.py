@@ -107,6 +107,7 @@ def test_leave_one_group_out_matches_refits(kind):
 
 @needs_reference
 @pytest.mark.parametrize(("name", "group"), [("cbpp", "herd"), ("sleepstudy", "Subject")])
+@pytest.mark.slow
 def test_leave_one_group_out_on_real_data(name, group):
     data, fitter = case_and_fitter(name)
     model = fitter(data)

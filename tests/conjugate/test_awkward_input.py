@@ -48,6 +48,7 @@ def test_a_total_of_waits_that_overflow():
     assert ft.GammaExponential.low_information([1, 2]).predict().total().interval()[1] == np.inf
 
 
+@pytest.mark.slow
 def test_a_total_of_counts_out_of_a_billion():
     total, rng = ft.BetaBinomial([1, 0.5], [1, 2]).predict(1e9).total(), np.random.default_rng(0)
     x = np.array([0.05, 0.6, 1.3])

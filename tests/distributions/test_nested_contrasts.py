@@ -63,6 +63,7 @@ def test_the_same_pick_of_a_batch_is_the_same_model():
 
 
 @pytest.mark.parametrize("shapes", [(10.0005, 0.0005), (0.0005, 10.0005), (10.1, 0.1), (0.01, 0.01)])
+@pytest.mark.slow
 def test_twins_that_pile_up_at_an_end(shapes):
     gap, lift = (compare(Beta(*shapes), Beta(*shapes)) for compare in (ft.difference, ft.ratio))
     np.testing.assert_allclose([gap.sf(0), lift.cdf(1), gap.median(), lift.median()], [0.5, 0.5, 0, 1], atol=1e-7)

@@ -37,6 +37,7 @@ def test_counts_equal_direct_convolution(seed):
 
 
 @pytest.mark.parametrize(("rows", "odds", "tolerance"), [(100_000, 0.3, 1e-9), (3, 1e7, 1e-7), (300, 1e7, 1e-5)])
+@pytest.mark.slow
 def test_many_or_huge_negative_binomials(rows, odds, tolerance):
     # With one ratio of mean to shape the sum is negative binomial, which the convolution does not know.
     shapes = np.random.default_rng(0).uniform(2, 9, rows)

@@ -84,6 +84,7 @@ def test_jeffreys_prior_predicts_alike_in_any_parameterisation_and_a_flat_one_do
 
 
 @pytest.mark.parametrize(("a", "b"), [(11, 1), (10.5, 0.5), (2, 2), (3, 1.2), (3, 2.1), (40, 460)])
+@pytest.mark.slow
 def test_moments_of_the_odds_with_its_pole_at_one(a, b):
     odds, truth = ft.prior(f"beta({a}, {b})").transform(lambda p: p / (1 - p)), stats.betaprime(a, b)
     np.testing.assert_allclose([odds.mean(), odds.var()], [truth.mean(), truth.var()], rtol=1e-5)

@@ -50,6 +50,7 @@ def test_products_equal_those_of_the_dense_matrix(right, monkeypatch):
     ],
 )
 @pytest.mark.parametrize("is_coupling_sparse", [False, True])
+@pytest.mark.slow
 def test_slots_change_no_answer(family, formula, priors, is_coupling_sparse, monkeypatch):
     def answers():
         model = fit(family, formula, data, priors=priors)

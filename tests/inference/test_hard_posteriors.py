@@ -57,6 +57,7 @@ def test_the_sparse_newton_step_equals_the_dense_one():
 
 
 @pytest.mark.parametrize("family", ["bernoulli", "gaussian"])
+@pytest.mark.slow
 def test_starting_from_some_of_the_groups_changes_nothing(family, monkeypatch):
     rng, rows, groups = np.random.default_rng(0), 170_000, 17_000
     x, g = rng.normal(size=rows), np.arange(rows) % groups

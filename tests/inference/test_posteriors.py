@@ -143,6 +143,7 @@ def test_correlations_of_three_effects_keep_their_prior_when_the_data_say_nothin
 
 
 @pytest.mark.parametrize("family", ["gaussian", "poisson"])
+@pytest.mark.slow
 def test_intervals_cover_in_known_and_unseen_groups(family):
     rng, covered = np.random.default_rng(0), []
     priors = {"coef": "normal(1, 0.5)", "sd": "half_normal(0.7)"} | ({"sigma": 1} if family == "gaussian" else {})
@@ -172,6 +173,7 @@ def tiny_groups_by_quadrature(y, x, points):
     return log_density, special.expit(levels - slopes) @ weights
 
 
+@pytest.mark.slow
 def test_yes_or_no_in_tiny_groups_with_slopes(monkeypatch):
     monkeypatch.setitem(sys.modules, "nutpie", None)
     rng, g, x = np.random.default_rng(1), np.arange(120) % 40, table("bernoulli", 120, seed=1)["x"].to_numpy()

@@ -61,6 +61,7 @@ class TestReferenceCases:
 
     @pytest.mark.parametrize("method", ["laplace", "variational", "importance"])
     @pytest.mark.parametrize("name", PLAIN + GROUPED)
+    @pytest.mark.slow
     def test_a_forced_route_has_an_honest_verdict(self, name, method):
         case, model, law, warned = fitted(name, method)
         assert model.diagnostics.method == method

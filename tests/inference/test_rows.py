@@ -23,8 +23,9 @@ def sources(data, folder):
     }
 
 
-def with_a_late_category(family, rows):
-    return table(family, rows).with_columns(site=pl.when(pl.col("day") >= rows - 9).then(pl.lit("a")).otherwise("site"))
+def with_a_late_category(family, rows, last=9):
+    is_late = pl.col("day") >= rows - last
+    return table(family, rows).with_columns(site=pl.when(is_late).then(pl.lit("a")).otherwise("site"))
 
 
 def gaps_between_sources(family, formula, data, folder, **options):
@@ -50,13 +51,16 @@ def test_few_rows(family, formula, by, tmp_path):
 
 
 @pytest.mark.parametrize(("family", "by"), [("gaussian", None), ("poisson", None), ("gamma", None), ("poisson", "h")])
+@pytest.mark.slow
 def test_rows_too_many_to_hold(family, by, tmp_path):
     # 60,000 rows of 18 columns are past the million entries from which the rows are streamed.
-    gaps = gaps_between_sources(family, "y ~ x * g + site", with_a_late_category(family, 60_000), tmp_path, by=by)
+    data = with_a_late_category(family, 60_000, last=600 if by else 9)
+    gaps = gaps_between_sources(family, "y ~ x * g + site", data, tmp_path, by=by)
     assert max(gaps.values()) < 1e-6, gaps
 
 
 @pytest.mark.parametrize("family", ["gaussian", "poisson", "negative_binomial", "student_t"])
+@pytest.mark.slow
 def test_streamed_rows_agree_with_the_same_rows_held_as_weights(family):
     data = table(family, 600).with_columns(w=110)
     repeated = data[np.repeat(np.arange(600), 110)]

@@ -38,6 +38,7 @@ def test_a_stacked_group_matches_importance_sampling_on_its_own(family, shop):
 
 
 @pytest.mark.parametrize("family", ["gaussian", "lognormal", "student_t", "gamma", "negative_binomial", "bernoulli"])
+@pytest.mark.slow
 def test_totals_and_draws_match_those_made_group_by_group(family):
     law, rng = fitted(family)[1].predict(new := next_rows(3)), np.random.default_rng(0)
     sums = sum(law[(new["shop"] == shop).to_numpy()].rvs(20_000, rng).sum(axis=1) for shop in range(GROUPS))

@@ -26,6 +26,7 @@ def test_complete_separation():
 
 @pytest.mark.parametrize("family", ["poisson", "negative_binomial", "binomial", "bernoulli"])
 @pytest.mark.parametrize("formula", ["y ~ 1", "y ~ x", "y ~ x + (1 | g)"])
+@pytest.mark.slow
 def test_only_zeros(family, formula):
     data = table(family).with_columns(y=0)
     law = assert_finite(fit(family, formula, data), data)

@@ -26,6 +26,7 @@ def test_contract(kind):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.slow
 def test_contract_where_eta_is_wider_than_the_noise(family):
     rng, g = np.random.default_rng(0), np.arange(60) % 20
     y = outcomes(family, 1 + np.linspace(-2.5, 2.5, 20)[g], rng)
@@ -70,6 +71,7 @@ def test_totals_and_covariances_match_joint_draws(kind):
 
 
 @pytest.mark.parametrize("kind", ["gaussian", "lognormal", "poisson", "gamma", "bernoulli", "grouped_poisson"])
+@pytest.mark.slow
 def test_the_total_of_many_rows_matches_joint_draws(kind):
     law = model_of(kind).predict(table("poisson", 400, seed=1).with_columns(pl.col("g").replace({"a": "i", "b": "j"})))
     assert gap_to_draws(law.total(), law.rvs(15_000, rng=0).sum(axis=1)) < 0.015
@@ -77,6 +79,7 @@ def test_the_total_of_many_rows_matches_joint_draws(kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_contrasts_keep_the_dependence(kind):
     law, draws = model_of(kind).predict(NEW), joint_draws(kind)
     assert ft.prob_greater(law[1], law[2]) == pytest.approx(np.mean(draws[:, 1] > draws[:, 2]), abs=0.01)
@@ -236,6 +239,7 @@ def test_no_trials_predict_zero(kind):
 
 @pytest.mark.parametrize("family", ["negative_binomial", "gamma"])
 @pytest.mark.parametrize("days", [1, 22])
+@pytest.mark.slow
 def test_a_total_over_shops_of_unlike_spread_matches_joint_draws(family, days):
     rng, shop = np.random.default_rng(0), np.arange(12).repeat(4)
     y = rng.negative_binomial(2, 0.2, shop.size) if family == "negative_binomial" else rng.gamma(2, 4, shop.size)
@@ -246,6 +250,7 @@ def test_a_total_over_shops_of_unlike_spread_matches_joint_draws(family, days):
 
 @pytest.mark.parametrize("family", ["negative_binomial", "gamma"])
 @pytest.mark.parametrize("rows", [50, 400])
+@pytest.mark.slow
 def test_a_total_that_one_wild_row_leads_keeps_the_others_as_its_floor(family, rows):
     model = fit(family, "y ~ x", table(family, 500), priors={"shape": 0.3, "Intercept": 0, "x": 1})
     law = model.predict({"x": [np.log(2 * rows)] + [0] * rows})

@@ -80,6 +80,7 @@ def test_a_new_figure_leaves_the_settings_alone():
 
 
 @pytest.mark.parametrize("nested", [False, True])
+@pytest.mark.slow
 def test_a_ratio_of_counts_is_drawn_as_a_histogram(nested):
     a, b = ft.GammaPoisson(600, 10).predict(), ft.GammaPoisson(500, 10).predict()
     law = ft.ratio(ft.difference(a, b) if nested else a, b)
