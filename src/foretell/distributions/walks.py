@@ -25,67 +25,72 @@ _ROUNDING = 1e-15
 _THINNING = 101
 _SEARCH_BLOCK = 16_384
 
-# Problems that walk side by side, and their steps between two looks at which are done. With more steps
+# Problems that walk side by side, and their steps between two looks at which are done. With many more steps
 # the compiler no longer unrolls them, and then takes one lane at a time.
-_LANES, _STRIDE = 128, 8
+_LANES, _STRIDE = 64, 12
 # Where each field of the lanes begins. The next mass is this one times
-# (k + shape) (top − slope k) / ((k + 1) (bottom + slope (top − k − 1))). `close` is the cdf's nearest miss of a level.
-_K, _MASS, _SHAPE, _TOP, _BOTTOM, _SLOPE, _LOW, _HIGH, _LAST, _HELD, _UNDER_LOW, _UNDER_HIGH, _CLOSE = range(
-    0, 13 * _LANES, _LANES
-)
+# (k + shape) (top − slope k) / ((k + 1) (bottom + top − slope (k + 1))), and `held` is all the mass before k.
+_K, _MASS, _SHAPE, _TOP, _BOTTOM, _SLOPE, _LEVEL, _HELD, _LAST = range(0, 9 * _LANES, _LANES)
 
 
 def _advance(state: Floats, lanes: int) -> None:
-    """Take a few steps in every lane. There is no branch, so the processor steps several lanes at once."""
+    """Step every lane, up to its quantile. There is no branch, so the processor steps several lanes at once."""
     for at in range(lanes):
-        k, mass, held = state[_K + at], state[_MASS + at], state[_HELD + at]
-        shape, top, bottom, slope = state[_SHAPE + at], state[_TOP + at], state[_BOTTOM + at], state[_SLOPE + at]
-        low, high = state[_LOW + at], state[_HIGH + at]
-        under_low, under_high, close = state[_UNDER_LOW + at], state[_UNDER_HIGH + at], state[_CLOSE + at]
+        k, mass, held, level = state[_K + at], state[_MASS + at], state[_HELD + at], state[_LEVEL + at]
+        bottom, slope = state[_BOTTOM + at], state[_SLOPE + at]
+        # The factors run on past the quantile, so that no division waits for a comparison.
+        rising, count, left = k + state[_SHAPE + at], k + 1, state[_TOP + at] - slope * k
         for _ in range(_STRIDE):
-            held += mass
-            under_low += 1.0 if held < low else 0.0
-            under_high += 1.0 if held < high else 0.0
-            close = min(close, abs(held - low), abs(held - high))
-            left = top - slope * k
-            mass *= (k + shape) * left / ((k + 1) * (bottom + slope * abs(left - 1)))
-            k += 1
+            ratio = rising * left / (count * (bottom + (left - slope)))
+            rising, count, left = rising + 1, count + 1, left - slope
+            is_short = held + mass < level
+            held = held + mass if is_short else held
+            mass *= ratio if is_short else 1.0
+            k += 1.0 if is_short else 0.0
         state[_K + at], state[_MASS + at], state[_HELD + at] = k, mass, held
-        state[_UNDER_LOW + at], state[_UNDER_HIGH + at], state[_CLOSE + at] = under_low, under_high, close
 
 
 def _walk(problems: Floats, longest: int, out: Floats) -> None:
     """Find where each cdf passes its two levels, or with one row of `out` its one level.
 
-    A row of `problems` has a lane's first eight fields, the mass as its log, and then the doubt in its cdf. A lane
-    that is done takes the next problem, so a long walk holds up no other.
+    A row of `problems` has a lane's first seven fields, the mass as its log, then the second level and the doubt in
+    the cdf. A lane that is done takes the next problem, so a long walk holds up no other.
     """
     for row in range(len(problems)):
         problems[row, 1] = math.exp(problems[row, 1])
-    lanes = min(len(problems), _LANES)
-    state, owner, free = np.ones(_CLOSE + _LANES), np.full(lanes, -1), np.arange(lanes + 1)
-    following, done, count = 0, 0, lanes
-    while done < len(problems):
-        for at in free[: min(count, len(problems) - following)]:
-            for field in range(8):
-                state[field * _LANES + at] = problems[following, field]
-            state[_HELD + at], state[_CLOSE + at] = 0.0, problems[following, 6]
-            state[_UNDER_LOW + at] = state[_UNDER_HIGH + at] = problems[following, 0]
-            state[_LAST + at], owner[at] = problems[following, 0] + longest, following
-            following += 1
+    lanes, sides = min(len(problems), _LANES), len(out)
+    # Numba need not check an unsigned index for counting from the end.
+    stopped, owner = np.arange(lanes + 1).astype(np.uint32), np.zeros(lanes, np.uint32)
+    state, side = np.ones(_LAST + _LANES), np.full(lanes, sides, np.uint32)
+    count, following, done = lanes, 0, 0
+    while done < sides * len(problems):
+        for at in stopped[:count]:
+            if side[at] < sides:
+                state[_LEVEL + at] = problems[owner[at], 7]
+            elif following < len(problems):
+                for field in range(7):
+                    state[field * _LANES + at] = problems[following, field]
+                state[_HELD + at], state[_LAST + at] = 0.0, problems[following, 0] + longest
+                owner[at], side[at] = following, 0
+                following += 1
         _advance(state, lanes)
         count = 0
         for at in range(lanes):
-            is_going = (state[_HELD + at] < state[_HIGH + at]) & (state[_K + at] < state[_LAST + at])
-            free[count] = at
-            count += (owner[at] >= 0) & ~(is_going & (state[_MASS + at] > 0))
-        for at in free[:count]:
-            row = owner[at]
-            is_clear = state[_HELD + at] >= state[_HIGH + at] and state[_CLOSE + at] > problems[row, 8]
-            out[0, row] = state[_UNDER_LOW + at] if is_clear else math.nan
-            out[-1, row] = state[_UNDER_HIGH + at] if is_clear else math.nan
-            owner[at], state[_MASS + at] = -1, 0.0
+            mass = state[_MASS + at]
+            is_going = (state[_HELD + at] + mass < state[_LEVEL + at]) & (state[_K + at] < state[_LAST + at])
+            stopped[count] = at
+            count += (side[at] < sides) & ~(is_going & (mass > 0))
+        for at in stopped[:count]:
+            gap, doubt = state[_LEVEL + at] - state[_HELD + at], problems[owner[at], 8]
+            out[side[at], owner[at]] = state[_K + at] if doubt < gap < state[_MASS + at] - doubt else math.nan
+            side[at] += 1
         done += count
+
+
+def _put(problems: Floats, row: int, fields: tuple[float, ...]) -> None:
+    """Fill a row. Assigning the tuple to it would take Numba twice as long."""
+    for field in range(len(fields)):
+        problems[row, field] = fields[field]
 
 
 def _start(mean: float, variance: float) -> float:
@@ -106,7 +111,7 @@ def _log_choose(shape: float, k: float) -> tuple[float, float]:
     return largest - math.lgamma(shape) - math.lgamma(k + 1), _ROUNDING * abs(largest)
 
 
-@kernel(_walk, _advance, _start, _log_choose, _log1p)
+@kernel(_walk, _advance, _put, _start, _log_choose, _log1p)
 def negative_binomial_quantiles(shapes: Floats, means: Floats, low: Floats, high: Floats, out: Floats) -> None:
     """Find the quantiles at `low` ≤ `high`."""
     problems = np.empty((len(shapes), 9))
@@ -119,11 +124,11 @@ def negative_binomial_quantiles(shapes: Floats, means: Floats, low: Floats, high
         if mean > 0 and room > 0 and 4 * variance < room * room and shape < 1e12:
             log_mass, error = _log_choose(shape, k)
             log_mass -= shape * _log1p(odds) + (k * _log1p(shape / mean) if k else 0.0)
-        problems[i] = k, log_mass, shape, odds, 1 + odds, 0.0, low[i], high[i], _DOUBT + error
+        _put(problems, i, (k, log_mass, shape, odds, 1.0, 0.0, low[i], high[i], _DOUBT + error))
     _walk(problems, LONGEST_NEGATIVE_BINOMIAL, out)
 
 
-@kernel(_walk, _advance, _start, _log_choose)
+@kernel(_walk, _advance, _put, _start, _log_choose)
 def beta_binomial_quantiles(
     trials: Floats, alphas: Floats, betas: Floats, low: Floats, high: Floats, out: Floats
 ) -> None:
@@ -141,7 +146,7 @@ def beta_binomial_quantiles(
             if k:
                 log_mass += _log_choose(a, k)[0] + math.lgamma(n + 1) - math.lgamma(n - k + 1)
         first, last = (1 - high[i], 1 - low[i]) if alphas[i] > betas[i] else (low[i], high[i])
-        problems[i] = k, log_mass, a, n, b, 1.0, first, last, _DOUBT + 3 * _ROUNDING * abs(largest)
+        _put(problems, i, (k, log_mass, a, n, b, 1.0, first, last, _DOUBT + 3 * _ROUNDING * abs(largest)))
     _walk(problems, 5 * LONGEST_BETA_BINOMIAL, out)
     for i in range(len(trials)):
         if alphas[i] > betas[i]:
