@@ -5,6 +5,7 @@ import pytest
 import foretell as ft
 from foretell.formula import matrix
 from foretell.formula.design import learn_design
+from foretell.formula.entries import Entries
 from foretell.tables.source import open_table
 from tests.models.cases import fit, gap, table
 
@@ -37,6 +38,13 @@ def test_products_equal_those_of_the_dense_matrix(right, monkeypatch):
     np.testing.assert_allclose(sparse.added(weights), weights @ x, atol=1e-10)
     np.testing.assert_allclose(sparse.gram(weights), np.einsum("np,kn,nq->kpq", x, weights, x), atol=1e-10)
     np.testing.assert_allclose(sparse.quadratic(matrices), np.einsum("np,kpq,nq->kn", x, matrices, x), atol=1e-10)
+
+
+@pytest.mark.parametrize(("rows", "width"), [(130, 128), (9000, 150), (5, 200)])
+def test_a_wide_quadratic_form_is_the_length_of_each_transformed_row(rows, width):
+    rng = np.random.default_rng(0)
+    x, roots = rng.normal(size=(rows, width)), rng.normal(size=(2, width, width))
+    np.testing.assert_allclose(Entries.of(x).quadratic(roots @ roots.mT), ((x @ roots) ** 2).sum(axis=2), rtol=1e-12)
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,14 @@ import numpy as np
 
 from foretell.arrays import Bools, Floats, Ints
 from foretell.codes import add_by_code
-from foretell.threads import slices
+from foretell.threads import parallel_map, slices
 
 # One entry of each row: its column, and its value.
 type Slot = tuple[Ints, Floats]
 
 _TEMPORARY_CELLS = 1 << 20
+# A wide symmetric matrix is taken this many columns at a time, and only on one side of its diagonal.
+_PANEL = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,7 +103,7 @@ class Entries:
     def quadratic(self, matrices: Floats) -> Floats:
         """xᵀ A x, for each row x and each symmetric matrix A."""
         beside = matrices[:, :, self.columns]
-        result = np.einsum("kpn,pn->kn", beside[:, self.columns] @ self.whole.T, self.whole.T)
+        result = _quadratic(self.whole, beside[:, self.columns])
         for places, values in self.slots:
             result += 2 * values * np.einsum("knp,np->kn", beside[:, places], self.whole)
             result += values * sum(matrices[:, places, other] * sizes for other, sizes in self.slots)
@@ -122,3 +124,18 @@ def _gram(x: Floats, weights: Floats) -> Floats:
                 rooted = x[rows] if least == 1 == w.max() else x[rows] * np.sqrt(w)[:, None]
                 total += np.dot(rooted.T, rooted)
     return result
+
+
+def _quadratic(x: Floats, matrices: Floats) -> Floats:
+    width = x.shape[1]
+    if width < 2 * _PANEL or len(x) < width:
+        return np.einsum("kpn,pn->kn", matrices @ x.T, x.T)
+    halves = np.triu(matrices) + np.triu(matrices, 1)
+
+    def run(rows: slice) -> Floats:
+        part, found = x[rows].T, np.zeros((len(matrices), rows.stop - rows.start))
+        for panel in slices(width, _PANEL):
+            found += np.einsum("kpn,pn->kn", halves[:, panel, panel.start :] @ part[panel.start :], part[panel])
+        return found
+
+    return np.hstack(parallel_map(run, slices(len(x), _TEMPORARY_CELLS // width)))

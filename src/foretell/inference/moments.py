@@ -136,7 +136,7 @@ def _moments(block: Block, target: Floats, weights: Floats, pilot: Floats) -> Mo
     total, p = weights.sum(), block.entries.width
     centre = target[0] + weights @ (target - target[0]) / total
     target = target - centre
-    sums, cross = block.entries.added(np.stack([weights, weights * target]))
+    sums, cross = block.entries.added(weights), block.entries.added(weights * target)
     products = np.empty((1, p + 1, p + 1))
     products[0, :p, :p] = block.entries.gram(weights[None])[0] - np.outer(sums, sums / total)
     products[0, :p, p] = products[0, p, :p] = cross - sums * (weights @ target) / total

@@ -112,12 +112,17 @@ class Problem:
             value[:, heavy], gradient[:, heavy], curvature[:, heavy] = sites
         return value, gradient, curvature
 
+    @cached_property
+    def _prior_precision(self) -> Floats:
+        return Entries.of(self.prior.rows).gram(self.prior.scale[None] ** -2.0)
+
     def with_prior(self, sums: Sums, state: State, rule: Rule) -> Sums:
         """Add the coefficients' priors to `sums`, whose arrays are reused."""
         value, gradient, curvature = self.prior_sites(state, rule)
         p = self.layout.columns
         sums.gradient[:, :p] += gradient @ self.prior.rows
-        sums.hessian[:, :p, :p] += Entries.of(self.prior.rows).gram(curvature)
+        is_normal = not self.prior.heavy.any()
+        sums.hessian[:, :p, :p] += self._prior_precision if is_normal else Entries.of(self.prior.rows).gram(curvature)
         return replace(sums, value=sums.value + value.sum(axis=1))
 
     def dense_step(self, sums: Sums, state: State, rule: Rule) -> Advance:

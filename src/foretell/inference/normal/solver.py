@@ -62,6 +62,7 @@ def solve(
             )
         if variational:
             rule = problem.variational_rule(part, state)
+            enough = max(tolerance, _last_gain(problem, part, state, is_warm))
             if state.lead is not None:
                 state = replace(
                     state, lead=replace(state.lead, skew=np.zeros_like(state.lead.mean) if rule.outer else None)
@@ -69,9 +70,7 @@ def solve(
             if rule.inner >= _WIDE and state.root is not None and not (is_warm and state.lead):
                 # Laplace's spread can be so wide that averages over it blow up, so the loop widens from within.
                 state = replace(state, root=state.root / 3)
-            best = _iterate(
-                problem, part, state, rule, enough := max(tolerance, _last_gain(problem, part, state, is_warm))
-            )
+            best = _iterate(problem, part, state, rule, enough)
             state = best.proposal
         return Solved(
             state if spread else modes(state),

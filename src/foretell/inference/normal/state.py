@@ -83,7 +83,7 @@ class State:
         if self.lead is not None and self.lead.coupling is not None and layout.lead is not None:
             codes, z = block.codes[layout.lead], block.z[layout.lead]
             cross, own = self.lead_covariances
-            with_row = np.einsum("knqp,np->knq", cross[..., entries.columns][:, codes], entries.whole)
+            with_row = np.einsum("knqp,np->knq", cross[..., entries.columns].take(codes, axis=1), entries.whole)
             for places, values in entries.slots:
                 with_row += cross[:, codes, :, places].transpose(1, 0, 2) * values[:, None]
             variance += np.einsum("knq,nq->kn", apply(own.take(codes, axis=1), z) - 2 * with_row, z)
